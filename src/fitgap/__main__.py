@@ -1,0 +1,3 @@
+from fitgap.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Augmentation: new training examples from old ones."""

@@ -1,0 +1,31 @@
+"""The list of commands, and how bad input ends them."""
+
+import io
+import sys
+
+import typer
+
+from fitgap.cli.fit import demo, fit
+from fitgap.cli.predict import predict
+from fitgap.errors import InputError
+from fitgap.wording import printable
+
+app = typer.Typer(
+    help="Find out whether a network overfits, fix it, and see which fix did the work.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (fit, predict, demo):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="fitgap")
+    except InputError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

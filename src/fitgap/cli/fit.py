@@ -1,0 +1,86 @@
+"""`fitgap fit` and `fitgap demo`."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from rich.console import Console
+from typer import Argument, Option
+
+import fitgap
+from fitgap.cli.progress import progress_bar
+
+Out = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR", help="A new or empty folder, or a run to replace. Default: a new NAME-run."
+    ),
+]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON instead of a summary.")]
+
+
+def fit(
+    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV, Parquet or xlsx file.")],
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The column to predict. Default: the last.")
+    ] = None,
+    task: Annotated[
+        Literal["classification", "regression"] | None,
+        Option(help="Default: inferred from the target."),
+    ] = None,
+    test: Annotated[
+        Path | None, Option(metavar="DATA", help="Test rows. Default: a quarter of DATA.")
+    ] = None,
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="Keep each group on one side of every split. Default: a repeating ID, if there is one; 'none' turns that off.",
+        ),
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COL", help="Train on earlier rows and test on later ones.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="Leave a column out. Repeat for more.")
+    ] = None,
+    effort: Annotated[
+        Literal["quick", "standard", "thorough"], Option(help="How long to train and search.")
+    ] = "standard",
+    seed: Annotated[int, Option(metavar="N", help="Decides the splits and every draw.")] = 0,
+    device: Annotated[
+        str, Option(metavar="D", help="Where to train, as PyTorch names it.")
+    ] = "cpu",
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Diagnose and fix a network on a table, and say which fix did it."""
+    splitting = {"test": test, "group": group, "time": time, "drop": drop or ()}
+    training = {"effort": effort, "seed": seed, "device": device}
+    _fit_and_show(data, data.stem, out, as_json, target=target, task=task, **splitting, **training)
+
+
+def demo(out: Out = None, as_json: AsJson = False) -> None:
+    """Fit the Wisconsin breast cancer table that scikit-learn ships."""
+    from fitgap.api.samples import breast_cancer
+
+    _fit_and_show(breast_cancer(), "demo", out, as_json, target="diagnosis")
+
+
+def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **options: Any) -> None:
+    with progress_bar() as progress:
+        from fitgap.api.saving import unused_folder
+        from fitgap.report.terminal import plain, summary
+
+        result = fitgap.fit(data, out=out, progress=progress, **options)
+        # Named only now, so that a fit which finished meanwhile keeps its folder.
+        folder = out or result.save(unused_folder(name))
+    if as_json:
+        print(json.dumps(result.to_dict() | {"run": str(folder)}, indent=1))
+        return
+    console = Console(highlight=False)
+    console.print(summary(result.study))
+    command = f"fitgap predict {shlex.quote(str(folder))} NEW.csv --out predictions.csv"
+    console.print(plain(f"Report:  {folder / 'report.html'}"), soft_wrap=True)
+    console.print(plain(f"Predict: {command}"), soft_wrap=True)

@@ -1,0 +1,29 @@
+"""`fitgap predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fitgap
+from fitgap.wording import counted, printable
+
+
+def predict(
+    run: Annotated[Path, Argument(metavar="RUN", help="The folder that fit wrote.")],
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="A table with the features that fit used.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the predictions.")],
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Copy a column, such as an ID. Repeat for more."),
+    ] = None,
+) -> None:
+    """Write a prediction for each row of a table, in order."""
+    from fitgap.api.saving import check_predictions_file, write_predictions
+
+    check_predictions_file(out, data)
+    predictions = fitgap.load(run).predict_frame(data, keep or ())
+    write_predictions(predictions, out)
+    print(printable(f"Wrote {counted(len(predictions), 'prediction')} to {out}"))

@@ -1,0 +1,1 @@
+"""Training curves: what they say, and when to stop. No torch."""

@@ -1,0 +1,1 @@
+"""From a table to encoded rows and leak-proof splits."""

@@ -1,0 +1,124 @@
+"""Divide rows into test rows and validation folds without dividing any unit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fitgap.data.columns import Rows
+from fitgap.errors import InputError
+
+TEST_SHARE = 0.25
+FOLDS = 5
+_FEWEST_FOLDS = 3
+_TIME_WINDOWS = 3
+_WINDOW_SHARE = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Positions among the training rows. `number` seeds every draw of a training on this fold."""
+
+    number: int
+    train: Rows
+    val: Rows
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Strengths are chosen on `search`; gains and the final model come from `final`."""
+
+    search: tuple[Fold, ...]
+    final: tuple[Fold, ...]
+
+
+def deal(units: Rows, strata: Rows, parts: int, rng: np.random.Generator) -> Rows:
+    """A part for each row, even in size and strata. -1 marks a unit that alone holds a stratum."""
+    unit = pd.factorize(units)[0]
+    sizes = np.bincount(unit)
+    # A mixed unit goes by its rarest stratum, which most needs spreading.
+    by_rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))[strata]
+    pairs = pd.DataFrame({"unit": unit, "stratum": by_rarity}).drop_duplicates()
+    stratum = pairs.groupby("unit")["stratum"].min().to_numpy()
+    order = np.lexsort((rng.random(len(sizes)), sizes, stratum))
+    alone = pairs.drop_duplicates("stratum", keep=False)["unit"].to_numpy()
+    order = order[~np.isin(order, alone)]
+    part = np.full(len(sizes), -1)
+    part[order] = (np.arange(len(order)) + rng.integers(parts)) % parts
+    return part[unit]
+
+
+def random_test_rows(units: Rows, strata: Rows, rng: np.random.Generator) -> NDArray[np.bool_]:
+    held: NDArray[np.bool_] = deal(units, strata, round(1 / TEST_SHARE), rng) == 0
+    if not held.any():
+        raise _too_few_units()
+    return held
+
+
+def random_folds(units: Rows, strata: Rows, rng: np.random.Generator) -> Folds:
+    part = deal(units, strata, FOLDS, rng)
+    folds = tuple(
+        Fold(number, np.flatnonzero(part != number), np.flatnonzero(part == number))
+        for number in range(FOLDS)
+        if number in part
+    )
+    if len(folds) < _FEWEST_FOLDS:
+        raise _too_few_units()
+    return Folds(folds, folds)
+
+
+def latest_test_rows(units: Rows, times: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return times >= _cut_times(units, times, [1 - TEST_SHARE])[0]
+
+
+def time_folds(units: Rows, times: NDArray[np.float64]) -> Folds:
+    """Expanding windows for the search; the latest window, under several seeds, for the rest."""
+    starts = _cut_times(units, times, [1 - _WINDOW_SHARE * (1 + k) for k in range(_TIME_WINDOWS)])
+    starts = sorted(set(starts), reverse=True)
+    windows = [
+        (np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < end)))
+        for start, end in zip(starts, [np.inf, *starts], strict=False)
+    ]
+    final = tuple(Fold(number, *windows[0]) for number in range(FOLDS))
+    earlier = (Fold(FOLDS + index, *window) for index, window in enumerate(windows[1:]))
+    return Folds((final[0], *earlier), final)
+
+
+def _cut_times(units: Rows, times: NDArray[np.float64], shares: list[float]) -> list[float]:
+    """For each share of the rows, the nearest time that no unit straddles."""
+    order = np.argsort(times, kind="stable")
+    ordered = times[order]
+    last_of_unit = pd.Series(ordered).groupby(units[order]).transform("max").to_numpy()
+    cuts = np.flatnonzero(np.maximum.accumulate(last_of_unit)[:-1] < ordered[1:]) + 1
+    cuts = cuts[(cuts >= 0.3 * len(times)) & (cuts <= 0.95 * len(times))]
+    if len(cuts):
+        return [ordered[cuts[np.abs(cuts - share * len(times)).argmin()]] for share in shares]
+    if len(np.unique(units)) < len(units) and _has_cut_without_groups(ordered):
+        raise InputError(
+            "--time and the groups cannot both hold: at every useful point in time, some group has "
+            "rows both before and after. To forecast for groups already seen, add --group none; "
+            "to test on new groups, leave out --time."
+        )
+    raise InputError(
+        "The --time column has too few different times to put training before validation before "
+        "test. Use a finer time, or leave out --time."
+    )
+
+
+def _too_few_units() -> InputError:
+    return InputError(
+        "Too few separate groups or rows can be held out: test and validation need at least 4, "
+        "besides any that alone holds a class. Add data, or choose a finer --group (or --group none)."
+    )
+
+
+def time_blocks(units: Rows, times: NDArray[np.float64]) -> Rows:
+    """Runs of neighbouring times, of whole units: errors close in time are not independent."""
+    start = pd.Series(times).groupby(units).transform("min").rank(method="min").to_numpy() - 1
+    blocks: Rows = (start * int(np.sqrt(len(times))) // len(times)).astype(np.intp)
+    return blocks
+
+
+def _has_cut_without_groups(ordered: NDArray[np.float64]) -> bool:
+    return bool(ordered[int(0.3 * len(ordered))] < ordered[int(0.95 * len(ordered))])

@@ -1,0 +1,125 @@
+"""What is predicted: the task, and its classes or its scale."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitgap import limits
+from fitgap.data.columns import Rows, describe_column
+from fitgap.data.levels import count_levels, level_codes, level_key
+from fitgap.errors import InputError
+from fitgap.sheets.table import Table
+
+Task = Literal["classification", "regression"]
+Label = bool | int | float | str
+
+_CLASS_NAME = re.compile(r"(?i)(.*[\W_])?(class|label|category|species|type|digit)(_?id)?")
+
+
+@dataclass(frozen=True)
+class Target:
+    """Networks see a regression target as (value - centre) / spread."""
+
+    name: str
+    reason: str
+    classes: tuple[Label, ...] = ()
+    centre: float = 0.0
+    spread: float = 1.0
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.classes else "regression"
+
+    def values(self, table: Table) -> NDArray[np.float64]:
+        """Numbers, or positions in `classes`. NaN is missing, or a class that is not listed."""
+        name = table.find(self.name)
+        if not self.classes:
+            return _finite_numbers(table, name)
+        if type(self.classes[0]) in (int, float):
+            numbers, known = table.numbers(name), np.array(self.classes, float)
+            codes = np.where(np.isin(numbers, known), np.searchsorted(known, numbers), -1)
+        else:
+            codes = level_codes(table.text(name), [str(label) for label in self.classes])
+        return np.where(codes < 0, np.nan, codes)
+
+
+def labelled_rows(table: Table, name: str, numeric: bool | None = None) -> Rows:
+    """The rows that have a target. Among numbers, NA and the like mean that there is none."""
+    if _holds_numbers(table, name, np.arange(len(table))) if numeric is None else numeric:
+        numbers = table.numbers(name)
+        return np.flatnonzero(~np.isnan(numbers) | table.unread(name, numbers))
+    return np.flatnonzero(table.text(name) != "")
+
+
+def describe_target(table: Table, name: str, rows: Rows, task: Task | None) -> Target:
+    reason = "as stated"
+    if task == "regression" or _holds_numbers(table, name, rows):
+        numbers = _finite_numbers(table, name)[rows]
+        values, counts = np.unique(numbers, return_counts=True)
+        if task is None:
+            task, reason = _infer_task(name, values, counts)
+        if task == "regression" and len(values) > 1:
+            return Target(name, reason, centre=float(numbers.mean()), spread=float(numbers.std()))
+        whole = bool((values == values.round()).all())
+        classes: list[Label] = [int(value) if whole else value for value in values.tolist()]
+    else:
+        classes = _text_classes(table, name, rows, task)
+        reason = reason if task else "the target is text"
+    if len(classes) < 2:
+        raise InputError(
+            f"The target {name!r} is {classes[0]!r} in every training row, so there is nothing to "
+            "learn. Choose another --target, or add rows with other values."
+        )
+    limits.check_count(
+        "classes", len(classes), f"The target {name!r}", "Check --target and --task."
+    )
+    return Target(name, reason, tuple(classes))
+
+
+def _holds_numbers(table: Table, name: str, rows: Rows) -> bool:
+    """Codes such as 007 are text: a prediction must give them back as they were."""
+    if describe_column(table, name, rows).kind != "number":
+        return False
+    return not table.text(name).iloc[rows].str.fullmatch(r"0\d+").any()
+
+
+def _finite_numbers(table: Table, name: str) -> NDArray[np.float64]:
+    numbers = table.numbers(name)
+    bad = np.flatnonzero(table.unread(name, numbers) | np.isinf(numbers))
+    if len(bad):
+        raise table.bad_cell(
+            name, bad[0], "is not a finite number. Correct or empty the cell, or check --target."
+        )
+    return numbers
+
+
+def _infer_task(name: str, values: NDArray[np.float64], counts: Rows) -> tuple[Task, str]:
+    distinct = len(values)
+    if distinct <= 2:
+        return "classification", "the target has two values"
+    if (values != values.round()).any():
+        return "regression", "the target has fractions"
+    consecutive = values[-1] - values[0] == distinct - 1
+    numbered = consecutive and values[0] in (-1, 0, 1)
+    balanced = counts.min() >= max(5, counts.mean() / 4)
+    named = bool(_CLASS_NAME.fullmatch(name)) and np.median(counts) >= 3
+    if named or (numbered and (distinct <= 10 or (balanced and distinct <= 50))):
+        return "classification", f"the target's {distinct} whole numbers look like class labels"
+    if not consecutive and distinct <= 5:
+        return "classification", f"the target has only {distinct} values"
+    return "regression", f"the target's {distinct:,} whole numbers look like amounts"
+
+
+def _text_classes(table: Table, name: str, rows: Rows, task: Task | None) -> list[Label]:
+    levels = sorted(count_levels(table.text(name).iloc[rows]), key=level_key)
+    if task is None and len(levels) > len(rows) / 2:
+        raise InputError(
+            f"The target {name!r} is text with {len(levels):,} different values in {len(rows):,} "
+            "rows, too many for classes. Check --target, or insist with --task classification."
+        )
+    if [level_key(level) for level in levels] == ["false", "true"]:
+        return [False, True]
+    return list(levels)

@@ -1,0 +1,1 @@
+"""Running independent jobs side by side. No torch."""

@@ -1,0 +1,1 @@
+"""The remedies, each with a strength per member of a population."""

@@ -1,0 +1,31 @@
+"""The strength of each remedy."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+
+
+@dataclass(frozen=True, order=True)
+class Recipe:
+    """Zero is off.
+
+    dropout: the share of hidden units dropped, not kept.
+    weight_decay: decoupled, as in AdamW: each step multiplies weights by 1 - rate * weight_decay.
+    early_stopping: the patience, in validation checks.
+    augmentation: mixup, as the largest share of another row that is blended into a training row.
+    """
+
+    dropout: float = 0.0
+    weight_decay: float = 0.0
+    early_stopping: int = 0
+    augmentation: float = 0.0
+
+    @property
+    def remedies(self) -> tuple[str, ...]:
+        """The remedies that are on."""
+        return tuple(remedy for remedy in REMEDIES if getattr(self, remedy))
+
+    def only(self, remedies: Collection[str]) -> "Recipe":
+        return Recipe(**{remedy: getattr(self, remedy) for remedy in remedies})
+
+
+REMEDIES = tuple(field.name for field in fields(Recipe))

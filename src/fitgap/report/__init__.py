@@ -1,0 +1,1 @@
+"""Result records as sentences, terminal text, charts and a page."""

@@ -1,0 +1,27 @@
+"""`report.html`: one file that needs no network and runs no script."""
+
+import vl_convert
+from markupsafe import Markup
+
+from fitgap.report import charts, sentences
+from fitgap.report.snippet import recipe_code
+from fitgap.report.templates import render
+from fitgap.study.records import Study
+from fitgap.wording import listed
+
+
+def render_page(study: Study) -> str:
+    return render(
+        "page.html.jinja",
+        study=study,
+        say=sentences,
+        charts=charts,
+        svg=_svg,
+        listed=listed,
+        metrics=sentences.shown_metrics(study),
+        code=recipe_code(study),
+    )
+
+
+def _svg(chart: charts.Chart) -> Markup:
+    return Markup(vl_convert.vegalite_to_svg(chart, allowed_base_urls=[]))

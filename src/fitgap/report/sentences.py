@@ -1,0 +1,114 @@
+"""What the terminal and the page both say, as plain text."""
+
+import math
+
+from fitgap.remedies.recipe import REMEDIES
+from fitgap.study.metrics import ERROR_RATE, Metric, metrics_for
+from fitgap.study.records import Study
+from fitgap.wording import counted, readable
+
+_VERDICTS = {
+    "overfitting": "Left alone, the network overfits.",
+    "wide_gap": "Left alone, the network fits its training rows far better than new ones.",
+    "good_fit": "The network hardly overfits, even when left alone.",
+    "still_improving": "Left alone, the network was still improving when training ended.",
+    "underfitting": "The network underfits: it learns little even from its training rows.",
+    "diverged": "Left alone, the network diverges.",
+    "no_validation": "There were no validation scores to judge the network by.",
+    "unclear": "The curves do not show whether the network overfits.",
+}
+
+
+def label(key: str) -> str:
+    return key.replace("_", " ")
+
+
+def shown_metrics(study: Study) -> dict[str, Metric]:
+    """Regression has one score under both keys; show it once."""
+    metrics = metrics_for(study.target.task)
+    return metrics if study.target.classes else {"loss": metrics["loss"]}
+
+
+def amount(study: Study, key: str, value: float, sign: str = "") -> str:
+    """A score or a gain, with the same decimals as every other of its kind."""
+    if shown_metrics(study)[key] is ERROR_RATE:
+        return f"{value:{sign}z.1%}"
+    size = max(study.final.test[key], 1e-9)
+    decimals = max(0, 2 - math.floor(math.log10(size))) + (1 <= size < 100)
+    return f"{value:{sign}z,.{decimals}f}"
+
+
+def task(study: Study) -> str:
+    target = study.target
+    kind = f"{len(target.classes)} classes" if target.classes else "regression"
+    return f"{study.data}: predicting {target.name!r} ({kind}: {target.reason})"
+
+
+def rows(study: Study) -> str:
+    return (
+        f"{counted(len(study.features), 'feature')}, {study.rows['train']:,} training rows, "
+        f"{study.rows['test']:,} test rows ({study.split})"
+    )
+
+
+def verdict(study: Study) -> str:
+    return _VERDICTS[study.diagnosis.verdict]
+
+
+def outcome(study: Study) -> str:
+    before, after = study.baseline.test["loss"], study.final.test["loss"]
+    change = (
+        f"Test {shown_metrics(study)['loss'].name} {'fell' if after < before else 'went'} "
+        f"from {amount(study, 'loss', before)} to {amount(study, 'loss', after)}."
+    )
+    lines = study.attribution["loss"]
+    helped = [remedy for remedy in REMEDIES if lines[remedy].reading == "helped"]
+    if not helped:
+        return f"{change} No single remedy is shown to have helped."
+    best = max(helped, key=lambda remedy: lines[remedy].gain)
+    rivals = (lines[other].gain for other in REMEDIES if other != best)
+    if max(rivals) < lines[best].interval[0]:
+        return f"{change} Of the remedies, {label(best)} did the most."
+    return f"{change} Of the remedies, {_joined([label(each) for each in helped])} clearly helped."
+
+
+def treatment(study: Study) -> str:
+    recipe = study.recipe
+    words = {
+        "dropout": f"dropout {recipe.dropout:g}",
+        "weight_decay": f"weight decay {recipe.weight_decay:g}",
+        "early_stopping": "early stopping",
+        "augmentation": f"augmentation (mixup {recipe.augmentation:g})",
+    }
+    chosen = _joined([words[remedy] for remedy in recipe.remedies]) or "no remedy"
+    return f"The search chose {chosen}. The final model averages {study.members} networks."
+
+
+def next_step(study: Study) -> str:
+    final = study.final.test["loss"]
+    constant, linear = (study.references[name]["loss"] for name in ("constant", "linear"))
+    if any(finding.severity == "fault" for finding in study.findings):
+        return "Deal with the faults among the findings before you trust these scores."
+    if final > 0.97 * constant:
+        return (
+            f"A constant guess scores {readable(constant)}, about as well: these columns say little "
+            "about the target. Look for better ones."
+        )
+    if final > 0.99 * linear:
+        return (
+            "A linear model does about as well and is simpler. For a network to pull ahead, "
+            "add rows or more telling columns."
+        )
+    if study.final.train["loss"] < 0.8 * final:
+        return (
+            "The model still does much better on its training rows, so more rows are the "
+            "likeliest way to improve it."
+        )
+    return (
+        "Little gap is left, so more regularisation will not buy much. Add more telling columns, "
+        "or train longer with --effort thorough."
+    )
+
+
+def _joined(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,0 +1,79 @@
+"""Numbers in the spellings that spreadsheets and people use."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Mark = Literal[".", ","]
+
+_PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[iI]nf(?:inity)?)"
+_CURRENCY = "[$€£¥₹]"
+_GROUPED = {
+    ".": r"[-+]?[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:[ ']\d{3})+)(?:\.\d*)?",
+    ",": r"[-+]?[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d*)?",
+}
+
+
+@dataclass(frozen=True)
+class Readings:
+    """A column read with each decimal mark. NaN marks a cell that is no number."""
+
+    point: NDArray[np.float64]
+    comma: NDArray[np.float64]
+
+    @property
+    def mark(self) -> Mark | None:
+        """The mark that reads more cells, if either does."""
+        lead = int(np.isnan(self.comma).sum() - np.isnan(self.point).sum())
+        return None if lead == 0 else "." if lead > 0 else ","
+
+    @property
+    def disputed(self) -> NDArray[np.intp]:
+        """The rows that the two marks read differently."""
+        return np.flatnonzero((self.point != self.comma) & ~np.isnan(self.point))
+
+
+def read_numbers(text: pd.Series) -> Readings:
+    if (text.str.fullmatch(_PLAIN) | (text == "")).all() and not _could_be_thousands(text):
+        point = _floats(text.where(text != ""))
+        return Readings(point, np.where(text.str.contains(".", regex=False), np.nan, point))
+    codes, spellings = text.factorize()
+    bare = _without_ornament(pd.Series(spellings))
+    divisor = np.where(bare.str.endswith("%"), 100, 1)
+    bare = bare.str.removesuffix("%").str.strip()
+    return Readings(*((_with_mark(bare, mark) / divisor)[codes] for mark in (".", ",")))
+
+
+def _could_be_thousands(text: pd.Series) -> bool:
+    return bool((text.str.fullmatch(_GROUPED[","]) == text.str.contains(".", regex=False)).all())
+
+
+def _without_ornament(text: pd.Series) -> pd.Series:
+    """Drop currency signs, and turn every way of writing a negative into a leading hyphen."""
+    text = text.str.normalize("NFKC").astype(text.dtype)
+    for pattern, replacement in (
+        (rf"\s*{_CURRENCY}\s*", ""),
+        ("[\u2212\u2013]", "-"),
+        ("\u2019", "'"),
+        (r"^\(([\d.,' ]+)\)$", r"-\1"),
+        (r"^([\d.,' ]+)-$", r"-\1"),
+    ):
+        text = text.str.replace(pattern, replacement, regex=True)
+    return text
+
+
+def _with_mark(text: pd.Series, mark: Mark) -> NDArray[np.float64]:
+    other = "," if mark == "." else "."
+    ungrouped = text.str.replace(f"[{other} ']", "", regex=True)
+    text = text.mask(text.str.fullmatch(_GROUPED[mark]), ungrouped)
+    plain = text.str.replace(mark, ".", regex=False)
+    return _floats(
+        plain.where(plain.str.fullmatch(_PLAIN) & ~text.str.contains(other, regex=False))
+    )
+
+
+def _floats(text: pd.Series) -> NDArray[np.float64]:
+    return text.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)

@@ -1,0 +1,32 @@
+"""Cells and column names as text."""
+
+import re
+import unicodedata
+
+import pandas as pd
+
+TEXT = pd.StringDtype("pyarrow")
+
+# These mean "missing" among numbers and dates only. In a text column they are levels.
+_MISSING = {"", "?", "-", "--", ".", "..", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "nat"}
+_MISSING |= {"<na>", "none", "null", "nil", "missing", "unknown", "\\n"}
+_MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """One spelling per cell: trimmed, accents composed, and "" where empty."""
+    text = cells.astype(TEXT).fillna("")
+    if text.str.contains("[^ -~]").any():
+        text = (
+            text.str.normalize("NFC").astype(TEXT).str.replace("[\0\u200b\ufeff]", "", regex=True)
+        )
+    return text.str.strip()
+
+
+def means_missing(text: pd.Series) -> pd.Series:
+    return text.str.lower().isin(_MISSING)
+
+
+def name_key(name: object) -> str:
+    """What two spellings of a column name share: 'Sale Price' and 'sale_price' are one name."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())

@@ -1,0 +1,87 @@
+"""Split baseline minus final into lines that add up, each with its interval."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitgap.attribution.intervals import PairedBootstrap
+from fitgap.attribution.shapley import Combination, shapley_gain
+from fitgap.remedies.recipe import REMEDIES
+from fitgap.study.metrics import ERROR_RATE, Metric, Values
+from fitgap.study.records import Line, Reading
+
+# An interval around zero shows "no effect" if it stays within this share of the score.
+_NEGLIGIBLE = 0.03
+_NEGLIGIBLE_ERROR_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores test predictions, (trainings, rows, outputs), as vectors that can be subtracted."""
+
+    metric: Metric
+    labels: Values
+    bootstrap: PairedBootstrap
+
+    def singles(self, predictions: Values) -> Values:
+        return self.bootstrap.singles(
+            self.metric.costs(predictions, self.labels), self.metric.finish
+        )
+
+    def ensemble(self, predictions: Values) -> Values:
+        costs, total, count = self.metric.costs, predictions.sum(axis=0), len(predictions)
+        without_each = costs((total - predictions) / (count - 1), self.labels)
+        return self.bootstrap.ensemble(
+            costs(total / count, self.labels), without_each, self.metric.finish
+        )
+
+
+def gain_lines(
+    scorer: Scorer,
+    baseline: Values,
+    combinations: Mapping[Combination, Values],
+    ensemble: Values,
+    final: Values,
+) -> dict[str, Line]:
+    """The arguments are vectors from `scorer`. Only `baseline` is uncalibrated."""
+    nothing, everything = frozenset[str](), max(combinations, key=len)
+    is_rate = scorer.metric is ERROR_RATE
+    negligible = max(_NEGLIGIBLE * combinations[nothing][0], _NEGLIGIBLE_ERROR_RATE * is_rate)
+
+    def line(gain: Values, **views: float) -> Line:
+        estimate = scorer.bootstrap.estimate(gain, of_error_rate=is_rate)
+        return Line(
+            estimate.value, estimate.interval, _reading(*estimate.interval, negligible), **views
+        )
+
+    # A temperature changes no predicted class and no predicted number.
+    calibration = baseline - combinations[nothing]
+    lines = {"calibration": line(calibration) if np.any(calibration) else _zero("not applicable")}
+    for remedy in REMEDIES:
+        lines[remedy] = (
+            line(
+                shapley_gain(combinations, remedy),
+                alone=float(combinations[nothing][0] - combinations[frozenset([remedy])][0]),
+                if_removed=float(
+                    combinations[everything - {remedy}][0] - combinations[everything][0]
+                ),
+            )
+            if remedy in everything
+            else _zero("not selected", alone=0.0, if_removed=0.0)
+        )
+    lines["ensembling"] = line(combinations[everything] - ensemble)
+    lines["other_recipes"] = _zero("not selected") if final is ensemble else line(ensemble - final)
+    return lines
+
+
+def _zero(reading: Reading, **views: float) -> Line:
+    return Line(0.0, (0.0, 0.0), reading, **views)
+
+
+def _reading(low: float, high: float, negligible: float) -> Reading:
+    if low > 0:
+        return "helped"
+    if high < 0:
+        return "hurt"
+    return "no detectable effect" if max(-low, high) <= negligible else "too few rows to tell"

@@ -1,0 +1,62 @@
+"""Choose the network, then the recipe, on validation rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fitgap.attribution.shapley import on_off_combinations
+from fitgap.curves.diagnosis import diagnose_curves
+from fitgap.data.splits import Fold
+from fitgap.remedies.recipe import Recipe
+from fitgap.study.plan import Plan
+from fitgap.study.trials import Candidate, Trial, Trials
+
+_CLEARLY_BETTER = 0.98
+
+
+@dataclass(frozen=True)
+class Search:
+    winner: Candidate
+    linear: Candidate
+    sweeps: dict[str, list[tuple[float, float]]]
+
+
+def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
+    pilots = [Candidate(network, plan.schedule, plan.starter) for network in plan.networks]
+    linear = [Candidate(plan.linear, plan.linear_schedule, each) for each in plan.linear_recipes]
+    first = trials.run("Choosing the network", [*pilots, *linear], folds)
+    chosen = _best(first[: len(pilots)]).candidate
+
+    baseline, *sweep = _sweep(trials, chosen, plan, folds)
+    if diagnose_curves(baseline.curves).verdict == "underfitting":
+        network = replace(chosen.network, hidden=tuple(2 * w for w in chosen.network.hidden))
+        (larger,) = trials.run("Adding capacity", [Candidate(network, plan.schedule)], folds)
+        if _best([larger]).val_loss < _CLEARLY_BETTER * _best([baseline]).val_loss:
+            chosen = larger.candidate
+            baseline, *sweep = _sweep(trials, chosen, plan, folds)
+
+    alone = {
+        name: [t for t in sweep if name in t.candidate.recipe.remedies] for name in plan.strengths
+    }
+    strengths = Recipe(**{name: _strength(_best(tried), name) for name, tried in alone.items()})
+    together = map(strengths.only, on_off_combinations(strengths.remedies))
+    trials.run("Combining remedies", map(chosen.using, together), folds)
+
+    same_network = [t for t in trials.finished(folds) if t.candidate.network == chosen.network]
+    sweeps = {
+        name: sorted((_strength(trial, name), trial.val_loss) for trial in (baseline, *tried))
+        for name, tried in alone.items()
+    }
+    return Search(_best(same_network).candidate, _best(first[len(pilots) :]).candidate, sweeps)
+
+
+def _sweep(trials: Trials, chosen: Candidate, plan: Plan, folds: Sequence[Fold]) -> list[Trial]:
+    recipes = [Recipe(), *plan.sweep]
+    return trials.run("Trying each remedy", map(chosen.using, recipes), folds)
+
+
+def _best(trials: Sequence[Trial]) -> Trial:
+    return min((trial.with_better_stopping() for trial in trials), key=lambda trial: trial.val_loss)
+
+
+def _strength(trial: Trial, remedy: str) -> float:
+    return float(getattr(trial.candidate.recipe, remedy))

@@ -1,0 +1,102 @@
+"""Ask the engine for recipes, never training the same one twice."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitgap.curves.history import Curves
+from fitgap.data.splits import Fold
+from fitgap.remedies.recipe import Recipe
+from fitgap.training import engine
+from fitgap.training.ensemble import Team
+from fitgap.training.jobs import Job, Schedule, Snapshot, Trained
+from fitgap.training.loop import Setting
+from fitgap.training.network import Network
+
+Progress = Callable[[str, float], None]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    network: Network
+    schedule: Schedule
+    recipe: Recipe = Recipe()
+
+    def using(self, recipe: Recipe) -> "Candidate":
+        return replace(self, recipe=recipe)
+
+    def stopping(self, early: bool) -> "Candidate":
+        return self.using(replace(self.recipe, early_stopping=self.schedule.patience * early))
+
+    def job(self, fold: Fold) -> Job:
+        """Early stopping only picks a snapshot, so one training serves with and without it."""
+        return Job(self.network, self.schedule, self.stopping(False).recipe, fold)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate, trained once per fold."""
+
+    candidate: Candidate
+    runs: tuple[Trained, ...]
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        return [run.best if self.candidate.recipe.early_stopping else run.last for run in self.runs]
+
+    @property
+    def team(self) -> Team:
+        return Team.of(self.candidate.network, self.snapshots)
+
+    @property
+    def curves(self) -> Curves:
+        return Curves.mean([run.curves for run in self.runs])
+
+    @property
+    def val_loss(self) -> float:
+        """Calibrated. A fold is read at the checks that the *other* folds kept: its own best is
+        the lowest of many noisy values, and would always favour early stopping."""
+        kept = [snapshot.check for snapshot in self.snapshots]
+        crossed = np.array([run.watched for run in self.runs])[:, kept]
+        loss = crossed[~np.eye(len(kept), dtype=bool)].mean() if len(kept) > 1 else crossed.item()
+        return float(np.nan_to_num(loss, nan=np.inf))
+
+    def with_better_stopping(self) -> "Trial":
+        both = (Trial(self.candidate.stopping(early), self.runs) for early in (False, True))
+        return min(both, key=lambda trial: trial.val_loss)
+
+
+class Trials:
+    """`progress` hears the stage and the share done, of the `expected_work` in footprint-steps."""
+
+    def __init__(self, setting: Setting, expected_work: float, progress: Progress) -> None:
+        self.setting = setting
+        self._trained: dict[Job, Trained] = {}
+        self._progress, self._done, self._expected = progress, 0.0, expected_work
+
+    def __len__(self) -> int:
+        return len(self._trained)
+
+    def run(
+        self, stage: str, candidates: Iterable[Candidate], folds: Sequence[Fold]
+    ) -> list[Trial]:
+        wanted = [(each, [each.job(fold) for fold in folds]) for each in candidates]
+        jobs = dict.fromkeys(job for _, own in wanted for job in own)
+        new = [job for job in jobs if job not in self._trained]
+        planned = sum(engine.work(job, self.setting.examples.inputs) for job in new)
+        self._expected = max(self._expected, self._done + planned * 1.05)
+
+        def advance(work: float) -> None:
+            self._done += work
+            self._progress(stage, self._done / self._expected)
+
+        if new:
+            self._trained.update(zip(new, engine.train(self.setting, new, advance), strict=True))
+        return [Trial(each, tuple(self._trained[job] for job in own)) for each, own in wanted]
+
+    def finished(self, folds: Sequence[Fold]) -> list[Trial]:
+        """Everything that has been trained on all of `folds`."""
+        seen = dict.fromkeys(Candidate(j.network, j.schedule, j.recipe) for j in self._trained)
+        whole = [each for each in seen if all(each.job(fold) in self._trained for fold in folds)]
+        return self.run("", whole, folds)

@@ -1,0 +1,62 @@
+"""What the engine is asked for, and what it gives back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitgap.curves.history import Curves
+from fitgap.data.splits import Fold
+from fitgap.remedies.recipe import Recipe
+from fitgap.training.network import Network, Weights
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The rate warms up over the first `warmup` of the steps, then falls in a line to zero."""
+
+    steps: int
+    batch_size: int
+    learning_rate: float
+    checks: int = 24
+    warmup: float = 0.05
+
+    def rate(self, step: int) -> float:
+        rising = (step + 1) / (self.warmup * self.steps)
+        falling = (1 - step / self.steps) / (1 - self.warmup)
+        return self.learning_rate * min(1.0, rising, falling)
+
+    @property
+    def patience(self) -> int:
+        """Long, because most of the gain comes late, as the rate falls."""
+        return self.checks * 2 // 3
+
+
+@dataclass(frozen=True)
+class Job:
+    """One training. It runs to the end whatever `recipe.early_stopping` is, and keeps both states."""
+
+    network: Network
+    schedule: Schedule
+    recipe: Recipe
+    fold: Fold
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One member at one check. `weights` keep a member axis of length 1, on the CPU."""
+
+    check: int
+    weights: Weights
+    temperature: float
+    val_predictions: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`watched` is what the stopping rule reads: validation loss after temperature scaling."""
+
+    curves: Curves
+    watched: tuple[float, ...]
+    best: Snapshot
+    last: Snapshot

@@ -1,0 +1,78 @@
+"""The one training loop. It runs over a leading member axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+
+from fitgap.augment.mixup import blend
+from fitgap.data.dataset import Examples
+from fitgap.jobs.threads import Advance
+from fitgap.seeding import stream
+from fitgap.training.draws import draw_steps
+from fitgap.training.jobs import Job, Trained
+from fitgap.training.monitor import Monitor
+from fitgap.training.network import Weights, take_rows, unchanged
+from fitgap.training.objective import Objective
+from fitgap.training.optimiser import PopulationAdamW
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all jobs share. `dtype` is that of the layers; weights are kept in float32 or better."""
+
+    examples: Examples
+    objective: Objective
+    seed: int
+    device: torch.device
+    dtype: torch.dtype
+
+    @property
+    def weight_dtype(self) -> torch.dtype:
+        return torch.promote_types(self.dtype, torch.float32)
+
+
+def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) -> list[Trained]:
+    """Train `jobs`, which share a network and a schedule, together. `advance` is told of each step."""
+    network, schedule = jobs[0].network, jobs[0].schedule
+    objective, device, dtype = setting.objective, setting.device, setting.dtype
+    rows = network.read(setting.examples.inputs, device)
+    labels = objective.labels(setting.examples.labels).to(device)
+    weights = initial_weights(setting, jobs)
+    decays = [job.recipe.weight_decay for job in jobs]
+    optimiser = PopulationAdamW(
+        weights, torch.tensor(decays, dtype=setting.weight_dtype).to(device)
+    )
+    monitor = Monitor(jobs, objective, rows, labels, setting.seed)
+    checks = {schedule.steps * (check + 1) // schedule.checks for check in range(schedule.checks)}
+
+    monitor.check(weights, 0, dtype)
+    steps = zip(range(schedule.steps), draw_steps(jobs, setting.seed, dtype, device), strict=False)
+    for step, draws in steps:
+        goals = objective.goals(take_rows(labels, draws.rows), setting.weight_dtype)
+        augment = unchanged if draws.shares is None else partial(blend, shares=draws.shares)
+        outputs = network(weights, rows.take(draws.rows), dtype, draws.masks, augment)
+        # Members share no weights, so the gradient of the sum is each member's own.
+        loss = objective.mean_loss(outputs, augment(goals)).sum()
+        optimiser.step(torch.autograd.grad(loss, list(weights.values())), schedule.rate(step))
+        if step + 1 in checks:
+            monitor.check(weights, step + 1, dtype)
+        advance(len(jobs))
+    return monitor.results()
+
+
+def initial_weights(setting: Setting, jobs: Sequence[Job]) -> Weights:
+    members = [
+        job.network.initial(
+            setting.examples.inputs, stream(setting.seed, "weights", job.fold.number)
+        )
+        for job in jobs
+    ]
+    return {
+        name: torch.from_numpy(np.stack([member[name] for member in members]))
+        .to(setting.device, setting.weight_dtype)
+        .requires_grad_()
+        for name in members[0]
+    }

@@ -1,0 +1,78 @@
+"""Check a population on its validation rows: record curves and keep each member's best state."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from fitgap.curves.history import Curves
+from fitgap.curves.stopping import apply_stopping_rule
+from fitgap.seeding import stream
+from fitgap.training.evaluation import evaluate
+from fitgap.training.jobs import Job, Snapshot, Trained
+from fitgap.training.network import Rows, Weights, take_rows
+from fitgap.training.objective import Objective
+
+_TRAINING_SAMPLE = 512
+
+
+class Monitor:
+    def __init__(
+        self, jobs: Sequence[Job], objective: Objective, rows: Rows, labels: Tensor, seed: int
+    ) -> None:
+        self._jobs, self._objective, self._rows = jobs, objective, rows
+        folds = [job.fold for job in jobs]
+        samples = {
+            fold: np.resize(
+                stream(seed, "curve", fold.number).permutation(fold.train), _TRAINING_SAMPLE
+            )
+            for fold in set(folds)
+        }
+        val = pad_sequence([torch.from_numpy(fold.val) for fold in folds], batch_first=True)
+        sample = torch.from_numpy(np.stack([samples[fold] for fold in folds]))
+        self._index = torch.cat([sample, val], dim=1).to(labels.device)
+        self._labels = take_rows(labels, self._index)
+        self._history: list[list[tuple[float, float, float, float]]] = [[] for _ in jobs]
+        self._best: dict[int, Snapshot] = {}
+        self._last: dict[int, Snapshot] = {}
+
+    def check(self, weights: Weights, step: int, dtype: torch.dtype) -> None:
+        network, schedule, objective = (
+            self._jobs[0].network,
+            self._jobs[0].schedule,
+            self._objective,
+        )
+        outputs = evaluate(network, weights, self._rows, self._index, dtype)
+        goals = objective.goals(self._labels, outputs.dtype)
+        cut = _TRAINING_SAMPLE
+        train_losses = objective.reported_loss(outputs[:, :cut], goals[:, :cut]).tolist()
+        # Folds may differ in size; members whose folds do not are scored together.
+        for size in {len(job.fold.val) for job in self._jobs}:
+            members = [m for m, job in enumerate(self._jobs) if len(job.fold.val) == size]
+            val, val_goals = outputs[members, cut : cut + size], goals[members, cut : cut + size]
+            temperatures = objective.temperatures(val, val_goals)
+            losses = objective.reported_loss(val, val_goals).tolist()
+            watched = objective.reported_loss(val / temperatures[:, None, None], val_goals).tolist()
+            predictions = objective.predictions(val, temperatures)
+            for slot, member in enumerate(members):
+                history = self._history[member]
+                epoch = step * schedule.batch_size / len(self._jobs[member].fold.train)
+                history.append((epoch, train_losses[member], losses[slot], watched[slot]))
+                check = len(history) - 1
+                best = apply_stopping_rule([each[3] for each in history], schedule.patience).best
+                if check == best or step == schedule.steps:
+                    own = {n: w[[member]].detach().cpu() for n, w in weights.items()}
+                    self._last[member] = Snapshot(
+                        check, own, float(temperatures[slot]), predictions[slot].copy()
+                    )
+                if check == best:
+                    self._best[member] = self._last[member]
+
+    def results(self) -> list[Trained]:
+        series = (tuple(zip(*history, strict=True)) for history in self._history)
+        return [
+            Trained(Curves(at, train, val), watched, self._best[member], self._last[member])
+            for member, (at, train, val, watched) in enumerate(series)
+        ]
