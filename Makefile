@@ -30,6 +30,6 @@ lint: install
 
 bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/engine.py
-	$(BIN)/python benchmarks/coverage.py
+	$(BIN)/python benchmarks/intervals.py
 	$(BIN)/python benchmarks/scale.py $(DATA)
 	$(BIN)/python benchmarks/tables.py $(DATA)

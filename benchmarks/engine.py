@@ -76,9 +76,7 @@ def main():
     data = prepare(pd.DataFrame(x).assign(y=y), None, Request("y"), 0)
     dtype = training_dtype(torch.device("cpu"))
     print(f"Microseconds per member and step; the population computes in {dtype}.")
-    print(
-        "| Width, batch | Threads | Plain | Plain, fused AdamW | Population | In float32 | Speed-up |"
-    )
+    print("| Width, batch | Threads | Plain | Plain, fused | Population | In float32 | Speed-up |")
     print("| --- " * 7 + "|")
     for width, steps in ((64, 600), (256, 128)):
         for threads in sorted({1, torch.get_num_threads()}):

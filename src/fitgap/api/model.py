@@ -16,7 +16,7 @@ from fitgap.training.ensemble import Ensemble
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """`rows` is a data frame or a table file. Columns are matched by name; extra ones are ignored."""
+    """`rows` is a data frame or a table file. Columns are matched by name; others are ignored."""
 
     encoder: Encoder
     ensemble: Ensemble

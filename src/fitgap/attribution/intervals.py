@@ -26,7 +26,7 @@ class Estimate:
 
 
 class PairedBootstrap:
-    """Resamples whole `units` (a label per test row) of one test set, scored by `trainings` models."""
+    """Resamples whole `units` (a label per test row), for scores of `trainings` models each."""
 
     def __init__(self, units: NDArray[np.intp], trainings: int, rng: np.random.Generator) -> None:
         labels, unit = np.unique(units, return_inverse=True)
@@ -41,7 +41,7 @@ class PairedBootstrap:
         self._cuts = np.cumsum([1, _RESAMPLES, trainings])
 
     def singles(self, costs: Values, finish: Callable[[Values], Values]) -> Values:
-        """The mean score of single models. `costs` is (trainings, rows); `finish` maps a mean cost to a score."""
+        """The mean score of single models. `costs` is (trainings, rows); `finish` scores a mean."""
         sums = np.array([np.bincount(self._block, each) for each in costs])
         scores = finish(sums @ self._weights.T)
         return np.concatenate([scores.mean(axis=0), scores[:, 0], sums.mean(axis=0)])
@@ -49,7 +49,7 @@ class PairedBootstrap:
     def ensemble(
         self, costs: Values, without_each: Values, finish: Callable[[Values], Values]
     ) -> Values:
-        """The score of an ensemble. `without_each` has its costs with each training left out in turn."""
+        """An ensemble's score. `without_each` has its costs with each training left out in turn."""
         sums = np.bincount(self._block, costs)
         # Jackknife pseudo-values scatter as the scores of independent trainings would.
         pseudo_values = (1 - len(without_each)) * finish(without_each.mean(axis=1))

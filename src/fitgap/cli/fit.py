@@ -36,7 +36,8 @@ def fit(
         str | None,
         Option(
             metavar="COL",
-            help="Keep each group on one side of every split. Default: a repeating ID, if there is one; 'none' turns that off.",
+            help="Keep each group on one side of every split. "
+            "Default: a repeating ID, if there is one; 'none' turns that off.",
         ),
     ] = None,
     time: Annotated[

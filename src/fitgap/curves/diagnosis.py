@@ -87,6 +87,6 @@ def _judge(train: NDArray[np.float64], val: NDArray[np.float64]) -> tuple[Verdic
 
 
 def _noise(values: NDArray[np.float64]) -> float:
-    """The scatter about a smooth trend: second differences cancel the trend, and have 6x the variance."""
+    """The scatter about a smooth trend. Second differences cancel it, and have 6x the variance."""
     bends = np.abs(np.diff(values[len(values) // 4 :], 2))
     return float(np.mean(bends) * np.sqrt(np.pi / 2 / 6))

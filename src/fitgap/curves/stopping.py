@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Stop:
-    """Checks count from 0. `best` is None if no value was finite; `at` is None if it never stops."""
+    """Checks count from 0. `best` is None if no loss was finite, and `at` if it never stops."""
 
     best: int | None
     at: int | None

@@ -79,7 +79,7 @@ def unseen_classes(test: Table, target: str, rows: Rows) -> Iterator[Finding]:
 
 
 def rare_classes(target: Target, labels: NDArray[np.float64]) -> Iterator[Finding]:
-    counts = np.bincount(labels.astype(np.intp)) if target.classes else np.zeros(0)
+    counts = np.bincount(labels.astype(np.intp)) if target.classes else np.zeros(0, np.intp)
     rare = [
         f"{label!r} ({counted(count, 'row')})"
         for label, count in zip(target.classes, counts.tolist(), strict=True)

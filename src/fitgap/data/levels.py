@@ -32,7 +32,7 @@ def level_hashes(text: pd.Series) -> NDArray[np.float64]:
     """A number per cell that is equal for equal levels, in any table."""
     cells, spellings = text.factorize()
     keys = np.array([level_key(spelling) for spelling in spellings], object)
-    return pd.util.hash_array(keys).astype(np.float64)[cells]
+    return np.asarray(pd.util.hash_array(keys)[cells], np.float64)
 
 
 def level_codes(text: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
@@ -41,4 +41,4 @@ def level_codes(text: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
     folded = {key.casefold(): code for key, code in keys.items()}
     cells, spellings = text.factorize()
     codes = [keys.get(key, folded.get(key.casefold(), -1)) for key in map(level_key, spellings)]
-    return np.array(codes, np.intp)[cells]
+    return np.take(np.array(codes, np.intp), cells)

@@ -47,7 +47,7 @@ def assign_roles(
             findings.append(_left_out(name))
             continue
         features.append((as_category if role == "subject" else describe_column)(table, name, rows))
-        if role != "feature" and (find_group or group):
+        if role != "feature":
             findings.append(_possible_group(name))
     return Roles(tuple(features), group, tuple(findings))
 

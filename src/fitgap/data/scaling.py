@@ -25,7 +25,7 @@ class Scale:
         """Standardised: a straight line in the number stays straight."""
         reach = _MOST_DEVIATIONS * self.deviation
         centred = (self._filled(values) - self.mean).clip(-reach, reach)
-        return (centred / self.deviation).astype(np.float32)
+        return np.asarray(centred / self.deviation, np.float32)
 
     def ranks(self, values: NDArray[np.float64]) -> NDArray[np.float32]:
         """Halfway between the rank and the amount: skew and outliers cannot crowd out the rest."""

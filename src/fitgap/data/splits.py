@@ -109,7 +109,8 @@ def _cut_times(units: Rows, times: NDArray[np.float64], shares: list[float]) -> 
 def _too_few_units() -> InputError:
     return InputError(
         "Too few separate groups or rows can be held out: test and validation need at least 4, "
-        "besides any that alone holds a class. Add data, or choose a finer --group (or --group none)."
+        "besides any that alone holds a class. Add data, or choose a finer --group "
+        "(or --group none)."
     )
 
 

@@ -16,7 +16,7 @@ def run_on_threads(
     threads: int,
     advance: Advance,
 ) -> list[Outcome]:
-    """Outcomes in the order of `chunks`. `work` calls its second argument often; that is where it is stopped."""
+    """Outcomes in order. `work` should call its second argument often: it is stopped there."""
     stopped, reporting = threading.Event(), threading.Lock()
 
     def checkpoint(amount: float) -> None:

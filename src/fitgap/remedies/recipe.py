@@ -1,10 +1,11 @@
 """The strength of each remedy."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
+from typing import Any
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Recipe:
     """Zero is off.
 
@@ -19,13 +20,17 @@ class Recipe:
     early_stopping: int = 0
     augmentation: float = 0.0
 
+    @staticmethod
+    def of(strengths: Mapping[str, Any]) -> "Recipe":
+        return Recipe(**strengths)
+
     @property
     def remedies(self) -> tuple[str, ...]:
         """The remedies that are on."""
         return tuple(remedy for remedy in REMEDIES if getattr(self, remedy))
 
     def only(self, remedies: Collection[str]) -> "Recipe":
-        return Recipe(**{remedy: getattr(self, remedy) for remedy in remedies})
+        return Recipe.of({remedy: getattr(self, remedy) for remedy in remedies})
 
 
 REMEDIES = tuple(field.name for field in fields(Recipe))

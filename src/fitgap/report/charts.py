@@ -24,7 +24,7 @@ _CONFIG = {
         "titleFontWeight": "normal",
         "titleFontSize": 12,
         "gridColor": "#edf2f7",
-        "tickCount": 5,
+        "tickCount": 4,
     },
     "legend": {"orient": "top", "title": None, "labelFontSize": 12},
 }

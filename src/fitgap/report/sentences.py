@@ -91,8 +91,8 @@ def next_step(study: Study) -> str:
         return "Deal with the faults among the findings before you trust these scores."
     if final > 0.97 * constant:
         return (
-            f"A constant guess scores {readable(constant)}, about as well: these columns say little "
-            "about the target. Look for better ones."
+            f"A constant guess scores {readable(constant)}, about as well: these columns say "
+            "little about the target. Look for better ones."
         )
     if final > 0.99 * linear:
         return (

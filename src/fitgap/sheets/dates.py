@@ -44,7 +44,7 @@ def read_dates(text: pd.Series, day_first: bool) -> NDArray[np.float64]:
     # The lenient parser is slow and would swap an impossible month with the day.
     worded = dates.str.contains("[a-zA-Z]").fillna(False).to_numpy(bool) & np.isnan(days)
     days[worded] = as_days(pd.to_datetime(dates[worded], format="mixed", utc=True, errors="coerce"))
-    return days[codes]
+    return np.take(days, codes)
 
 
 def as_days(stamps: pd.Series) -> NDArray[np.float64]:

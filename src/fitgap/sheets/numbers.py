@@ -76,4 +76,4 @@ def _with_mark(text: pd.Series, mark: Mark) -> NDArray[np.float64]:
 
 
 def _floats(text: pd.Series) -> NDArray[np.float64]:
-    return text.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    return np.asarray(text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan), np.float64)

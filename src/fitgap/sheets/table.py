@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
 from fitgap.errors import InputError
-
 from fitgap.sheets import dates
 from fitgap.sheets.numbers import Mark, Readings, read_numbers
 from fitgap.sheets.text import as_text, means_missing, name_key

@@ -26,7 +26,7 @@ class Metric:
 
 def _surprise(probabilities: Values, labels: Values) -> Values:
     of_truth = probabilities[..., np.arange(len(labels)), labels.astype(np.intp)]
-    return -np.log(of_truth.clip(1e-15))
+    return -np.log(np.maximum(of_truth, 1e-15))
 
 
 def _misses(probabilities: Values, labels: Values) -> Values:

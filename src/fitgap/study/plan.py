@@ -27,7 +27,7 @@ K = dict(lr=0.02, S=600, p=0.6, big=2000, W=128, B=256, Sb=0.5, W0=64, B0=128)
 
 @dataclass(frozen=True)
 class Plan:
-    """`networks` are compared under the `starter` recipe; `strengths` are then swept on the best."""
+    """`networks` are compared under the `starter` recipe; `strengths` are swept on the best."""
 
     networks: tuple[Network, ...]
     schedule: Schedule
@@ -38,11 +38,11 @@ class Plan:
 
     @property
     def starter(self) -> Recipe:
-        return Recipe(**{remedy: tried[0] for remedy, tried in self.strengths.items()})
+        return Recipe.of({remedy: tried[0] for remedy, tried in self.strengths.items()})
 
     @property
     def sweep(self) -> list[Recipe]:
-        return [Recipe(**{name: each}) for name, tried in self.strengths.items() for each in tried]
+        return [Recipe.of({name: each}) for name, tried in self.strengths.items() for each in tried]
 
 
 def make_plan(data: Dataset, effort: Effort) -> Plan:
@@ -68,7 +68,7 @@ def make_plan(data: Dataset, effort: Effort) -> Plan:
 
 
 def _views(plain: Network, data: Dataset) -> tuple[Network, ...]:
-    """Tables differ most in how finely their numbers must be read: offer smooth, rippled and sharp."""
+    """Tables differ most in how finely their numbers must be read, so offer a few ways."""
     inputs = data.train.inputs
     numbers = inputs.amounts.shape[1]
     if not 0 < numbers <= _MOST_WAVES:

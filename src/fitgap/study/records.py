@@ -24,7 +24,7 @@ Scores = dict[str, float]  # "loss" and "error"
 
 @dataclass(frozen=True)
 class Line:
-    """One step from baseline to final. Only remedies have a gain `alone` and a cost `if_removed`."""
+    """One step from baseline to final. Only remedies have `alone` and `if_removed`."""
 
     gain: float
     interval: tuple[float, float]
@@ -49,7 +49,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Study:
-    """`attribution` is by score, then by line. `sweeps` pair each strength with its validation loss."""
+    """`attribution` is by score, then by line. `sweeps` hold (strength, validation loss)."""
 
     data: str
     target: Target

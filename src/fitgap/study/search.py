@@ -37,7 +37,7 @@ def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
     alone = {
         name: [t for t in sweep if name in t.candidate.recipe.remedies] for name in plan.strengths
     }
-    strengths = Recipe(**{name: _strength(_best(tried), name) for name, tried in alone.items()})
+    strengths = Recipe.of({name: _strength(_best(tried), name) for name, tried in alone.items()})
     together = map(strengths.only, on_off_combinations(strengths.remedies))
     trials.run("Combining remedies", map(chosen.using, together), folds)
 

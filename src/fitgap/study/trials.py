@@ -1,7 +1,7 @@
 """Ask the engine for recipes, never training the same one twice."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,7 +21,7 @@ Progress = Callable[[str, float], None]
 class Candidate:
     network: Network
     schedule: Schedule
-    recipe: Recipe = Recipe()
+    recipe: Recipe = field(default_factory=Recipe)
 
     def using(self, recipe: Recipe) -> "Candidate":
         return replace(self, recipe=recipe)

@@ -34,7 +34,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Job:
-    """One training. It runs to the end whatever `recipe.early_stopping` is, and keeps both states."""
+    """One training. It always runs to the end, and keeps the early-stopped state as well."""
 
     network: Network
     schedule: Schedule

@@ -35,7 +35,7 @@ class Setting:
 
 
 def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) -> list[Trained]:
-    """Train `jobs`, which share a network and a schedule, together. `advance` is told of each step."""
+    """Train together `jobs` that share a network and a schedule. `advance` hears of each step."""
     network, schedule = jobs[0].network, jobs[0].schedule
     objective, device, dtype = setting.objective, setting.device, setting.dtype
     rows = network.read(setting.examples.inputs, device)

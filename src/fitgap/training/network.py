@@ -96,7 +96,7 @@ class Network:
         masks: Sequence[Tensor] = (),
         augment: Augment = unchanged,
     ) -> Tensor:
-        """(members, rows, outputs). Only training passes `masks`, one per hidden layer, or `augment`."""
+        """(members, rows, outputs). Only training passes `augment` or `masks`, one per layer."""
         values = self._embed(weights, rows, dtype, augment)
         for layer in range(len(self.hidden) + 1):
             weight, bias = weights[f"weight{layer}"], weights[f"bias{layer}"]

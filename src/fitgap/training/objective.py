@@ -63,4 +63,4 @@ class Objective:
         scaled = (outputs / temperatures[:, None, None]).cpu().double()
         if self.target.classes:
             return scaled.softmax(2).numpy()
-        return scaled.numpy() * self.target.spread + self.target.centre
+        return (scaled * self.target.spread + self.target.centre).numpy()

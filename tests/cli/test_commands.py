@@ -1,0 +1,93 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fitgap.cli.app import main
+from samples import customers
+
+
+@pytest.fixture
+def fitgap(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    customers().to_csv("data.csv", index=False)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["fitgap", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return call
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_messy_file_gives_the_result_of_a_clean_one(fitgap, tmp_path):
+    text = customers().to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y")
+    (tmp_path / "messy").mkdir()
+    (tmp_path / "messy/data.csv").write_bytes(f"Kunden\r\n\r\n{text}".encode("cp1252"))
+    clean, messy = (
+        json.loads(fitgap("fit", path, "--target", "churn", "--effort", "quick", "--json")[1])
+        for path in ("data.csv", "messy/data.csv")
+    )
+    assert (clean.pop("run"), messy.pop("run")) == ("data-run", "data-run-2")
+    assert clean == messy
+
+
+def test_predict_writes_a_row_per_row_in_order(fitgap, run, classified):
+    assert fitgap("predict", run, "data.csv", "--out", "new/p.csv", "--keep", "city")[0] == 0
+    written = pd.read_csv("new/p.csv")
+    assert list(written) == ["city", "prediction", "p_no", "p_yes"]
+    assert written.city.tolist() == customers().city.tolist()
+    np.testing.assert_allclose(written[["p_no", "p_yes"]], classified.predict_proba(customers()))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit data.csv --target chrun --out run", "Did you mean 'churn'?"),
+        ("fit gone.csv --out run", "No such file"),
+        ("fit theirs", "Is a directory"),
+        ("fit data.csv --out theirs", "not a fitgap run"),
+        ("fit data.csv --out data.csv", "Cannot write"),
+        ("fit data.csv --device gpu", "cannot use the device"),
+        ("fit data.csv --seed -1", "0 or more"),
+        ("predict theirs data.csv --out p.csv", "not a fitgap run"),
+        ("predict run data.csv --out data.csv", "the table to predict from"),
+        ("predict run data.csv --out run/model.json", "FILE.csv"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(
+    arguments, message, fitgap, run, tmp_path, monkeypatch
+):
+    monkeypatch.delattr("fitgap.training.engine.train")
+    shutil.copytree(run, "run")
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs/model.json").write_text('{"format": "layers-model"}')
+    before = contents(tmp_path)
+    status, out, err = fitgap(*arguments.split())
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert contents(tmp_path) == before
+
+
+def test_the_demo_as_a_process(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-m", "fitgap", "demo"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert done.stderr == ""
+    assert 15 < len(done.stdout.splitlines()) < 28
+    assert (
+        json.loads((tmp_path / "demo-run/result.json").read_text())["final"]["test"]["error"] < 0.07
+    )

@@ -1,0 +1,159 @@
+import contextlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fitgap import InputError, limits
+from fitgap.sheets.files import read_table
+from samples import customers
+
+FRAME = customers(60)
+CSV = FRAME.to_csv(index=False)
+LINES = CSV.splitlines(keepends=True)
+GERMAN = FRAME.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y")
+
+SAVED = {
+    "clean": CSV.encode(),
+    "byte-order mark": CSV.encode("utf-8-sig"),
+    "windows": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "old mac line ends": CSV.replace("\n", "\r").encode(),
+    "unicode text": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
+    "german": GERMAN.encode("cp1252"),
+    "separator line": f"sep=;\n{GERMAN}".encode(),
+    "american dates": FRAME.to_csv(index=False, date_format="%m/%d/%y").encode(),
+    "named months": FRAME.to_csv(index=False, date_format="%d %b %Y").encode(),
+    "title": f"Customers, all regions\n\n{CSV}".encode(),
+    "padded title": f"Customers,,,,,\n,,,,,\n{CSV},,,,,\n".encode(),
+    "blank rows": "".join([*LINES[:9], "\n", "  \n", ",,,,,\n", *LINES[9:]]).encode(),
+    "repeated header": "".join([*LINES[:9], LINES[0], *LINES[9:]]).encode(),
+    "footnote": f"{CSV}\nSource: our own records\n".encode(),
+    "totals": f"{CSV}Total,{FRAME.income.sum():.2f},,,,\n".encode(),
+    "trailing separator": CSV.replace("\n", ",\n").encode(),
+    "spaces": CSV.replace(",", ", ").encode(),
+    "money": FRAME.assign(income=[f"${x:,.2f}" if x > 0 else f"(${-x:,.2f})" for x in FRAME.income])
+    .to_csv(index=False)
+    .encode(),
+}
+
+
+def assert_is_the_frame(table):
+    assert table.columns == list(FRAME.columns)
+    for name in ("income", "rate", "visits"):
+        np.testing.assert_array_equal(table.numbers(name), FRAME[name])
+    assert table.text("city").tolist() == FRAME.city.tolist()
+    assert table.dates("joined").tolist() == (FRAME.joined - pd.Timestamp(0)).dt.days.tolist()
+
+
+def read(tmp_path, text, name="t.csv"):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    return read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_saved_form_reads_alike(form, tmp_path):
+    (tmp_path / "t.csv").write_bytes(SAVED[form])
+    assert_is_the_frame(read_table(tmp_path / "t.csv"))
+
+
+def test_frames_parquet_and_workbooks_read_alike(tmp_path):
+    FRAME.to_parquet(tmp_path / "t.parquet")
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Notes": ["exported today"]}).to_excel(book, sheet_name="About", index=False)
+        FRAME.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+        book.sheets["Data"]["A1"] = "Customers"
+    for source in (FRAME, tmp_path / "t.parquet", tmp_path / "t.xlsx"):
+        assert_is_the_frame(read_table(source))
+
+
+def test_two_sheets_with_the_same_columns_are_refused(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        FRAME[:40].to_excel(book, sheet_name="2023", index=False)
+        FRAME[40:].to_excel(book, sheet_name="2024", index=False)
+    with pytest.raises(InputError, match="'2023' and '2024'"):
+        read_table(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x;y\n1.234,5;a\n12,5;b\n", [1234.5, 12.5]),
+        ("x;y\n1\u00a0234,5;a\n\u221212;b\n", [1234.5, -12]),
+        ("x;y\n1.234;0,5\n2.000;1,25\n", [1234, 2000]),
+        ("x;y\n1.234;0.5\n2.000;1.25\n", [1.234, 2]),
+        ("x;y\n1,234;a\n2,500;b\n", [1.234, 2.5]),
+        ('x,y\n"1,234",a\n"2,500",b\n', [1234, 2500]),
+        ("x,y\n1.234,a\n2.500,b\n", [1.234, 2.5]),
+        ("x,y\n12%,a\n1e-3,b\n", [0.12, 0.001]),
+        ("x,y\nNA,a\n?,b\n3,c\n", [np.nan, np.nan, 3]),
+    ],
+)
+def test_number_spellings(text, expected, tmp_path):
+    np.testing.assert_array_equal(read(tmp_path, text).numbers("x"), expected)
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=20))
+def test_any_float_survives_as_text(values):
+    table = read_table(pd.DataFrame({"x": [repr(value) for value in values]}))
+    assert table.numbers("x").tolist() == values
+
+
+def test_ambiguous_numbers_and_dates_are_named_not_guessed(tmp_path):
+    with pytest.raises(InputError, match=r"row 2.*'1\.234' could be 1\.234 or 1234"):
+        read(tmp_path, "x;y\n1.234;a\n2.500;b\n").numbers("x")
+    table = read(tmp_path, "x,y\n01/02/1970,a\n03/01/1970,b\n")
+    with pytest.raises(InputError, match="day/month or month/day"):
+        table.dates("x")
+    assert table.dates("x", day_first=True).tolist() == [31, 2]
+
+
+def test_clock_times_and_zones(tmp_path):
+    table = read(
+        tmp_path, "x,y\n1970-01-02T06:00:00+06:00,a\n1/13/1970 6:00 PM,b\n1970-01-01 6:00,c\n"
+    )
+    assert table.dates("x").tolist() == [1, 12.75, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.csv", "", "empty"),
+        ("t.csv", "a,b\n", "no rows"),
+        ("t.csv", "a,a,b\n1,2,3\n", "two columns named 'a'"),
+        ("t.csv", "5.1,3.5,4.4,x\n4.9,3.0,1.4,y\n", "no header"),
+        ("t.csv", "a,b\n1,2\n1,2,3\n4,5\n", "row 3 has more cells"),
+        ("t.csv", 'a,b\n1,"2\n3,4\n', "quotes"),
+        ("t.pkl", "anything", "pickle"),
+        ("t.xlsx", "not a workbook", "damaged"),
+        ("t.parquet", "not parquet", "damaged"),
+    ],
+)
+def test_bad_files_are_refused_by_cause(name, text, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text, name)
+
+
+def test_limits_are_named(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="limit is 10,000"):
+        read(tmp_path, ",".join(f"c{i}" for i in range(10_001)) + "\n" + "1," * 10_000 + "1\n")
+    monkeypatch.setitem(limits.LIMITS, "rows", 59)
+    with pytest.raises(InputError, match="60 rows"):
+        read(tmp_path, CSV)
+
+
+def test_a_misspelt_column_gets_a_suggestion():
+    table = read_table(FRAME)
+    assert table.find("Income ") == "income"
+    with pytest.raises(InputError, match="Did you mean 'income'"):
+        table.find("incme")
+
+
+@given(st.binary(max_size=200) | st.text('ab1,;\t"\n\r .', max_size=60).map(str.encode))
+def test_any_bytes_give_a_table_or_a_message(tmp_path_factory, content):
+    path = tmp_path_factory.getbasetemp() / "fuzz.csv"
+    path.write_bytes(content)
+    with contextlib.suppress(InputError):
+        table = read_table(path)
+        assert all(len(table.numbers(name)) == len(table) > 0 for name in table.columns)
