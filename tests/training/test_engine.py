@@ -1,5 +1,5 @@
 import copy
-import threading
+import multiprocessing
 from dataclasses import replace
 from itertools import islice
 
@@ -41,7 +41,7 @@ class Alone(nn.Module):
 
     def __init__(self, weights):
         super().__init__()
-        start = {name: weight[0].detach().clone() for name, weight in weights.items()}
+        start = {name: torch.tensor(weight) for name, weight in weights.items()}
         self.fast = nn.ParameterList(start[name] for name in ("input_scale", "frequency", "phase"))
         self.embedding = nn.Embedding.from_pretrained(start["embedding"], freeze=False)
         self.layers = nn.ModuleList(
@@ -75,7 +75,7 @@ def train_alone(setting, job):
         else ((y - target.centre) / target.spread)[:, None]
     )
     loss = nn.CrossEntropyLoss() if target.classes else nn.MSELoss()
-    model = Alone(initial_weights(setting, [job]))
+    model = Alone({n: w[0].detach().numpy() for n, w in initial_weights(setting, [job]).items()})
     matrices = [model.embedding.weight, *(layer.weight for layer in model.layers)]
     optimiser = torch.optim.AdamW(
         [
@@ -172,9 +172,9 @@ def test_chunks_hold_every_job_once_and_are_bounded(threads):
     assert all(len({job.network for job in chunk}) == 1 and len(chunk) < 30 for chunk in chunks)
 
 
-def test_an_interruption_stops_every_thread_and_restores_the_count():
+def test_an_interruption_stops_every_worker_and_restores_the_thread_count():
     setting, jobs = set_up()
-    before, calls = (torch.get_num_threads(), threading.active_count()), []
+    before, calls = torch.get_num_threads(), []
 
     def interrupt(work):
         calls.append(work)
@@ -185,4 +185,5 @@ def test_an_interruption_stops_every_thread_and_restores_the_count():
     with pytest.raises(KeyboardInterrupt):
         engine.train(setting, [*jobs, other], interrupt)
     assert len(calls) < SCHEDULE.steps
-    assert (torch.get_num_threads(), threading.active_count()) == before
+    assert torch.get_num_threads() == before
+    assert not multiprocessing.active_children()

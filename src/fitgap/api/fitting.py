@@ -48,7 +48,7 @@ def fit(
         seed: Decides the splits and every draw of training.
         device: Where to train, as PyTorch names it.
         out: A folder to save the run in. By default, nothing is written.
-        progress: Called often, from worker threads, with the stage and the share done.
+        progress: Called often, from any thread, with the stage and the share done.
 
     Raises:
         InputError: The input is bad. This happens before any training.

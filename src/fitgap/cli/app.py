@@ -1,5 +1,6 @@
 """The list of commands, and how bad input ends them."""
 
+import gc
 import io
 import sys
 
@@ -29,3 +30,5 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares half a second of collecting torch's objects on the way out

@@ -70,7 +70,10 @@ def demo(out: Out = None, as_json: AsJson = False) -> None:
 
 
 def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **options: Any) -> None:
-    with progress_bar() as progress:
+    from fitgap.jobs.workers import workers_for
+
+    # The workers import torch while this process does.
+    with workers_for("fitgap.training.engine"), progress_bar() as progress:
         from fitgap.api.saving import unused_folder
         from fitgap.report.terminal import plain, summary
 

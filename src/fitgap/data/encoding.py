@@ -98,7 +98,7 @@ class Encoder:
 def fit_encoder(
     table: Table, rows: Rows, columns: Sequence[Column], time: Column | None
 ) -> Encoder:
-    """Constant columns are left out. Of `time` only the calendar is kept: a trend would not last."""
+    """Constant columns are left out. Of `time` only the calendar is kept: trends do not last."""
     features = []
     most_values = min(32, _MOST_VALUE_FLAGS // max(1, sum(c.kind == "number" for c in columns)) * 2)
     for column in [*columns, *([time] if time and time.kind == "date" else [])]:

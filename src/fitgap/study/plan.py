@@ -20,9 +20,9 @@ _STRENGTHS: dict[Effort, dict[str, tuple[float, ...]]] = {
         "augmentation": (0.2, 0.1, 0.4, 0.7),
     },
 }
-_LENGTH: dict[Effort, float] = {"quick": 0.35, "standard": 1, "thorough": 2}
+_LENGTH: dict[Effort, float] = {"quick": 0.3, "standard": 1, "thorough": 2}
 _MOST_WAVES = 256
-K = dict(lr=0.02, S=600, p=0.6, big=2000, W=128, B=256, Sb=0.5, W0=64, B0=128)
+_LARGE = 2000  # training rows
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,14 @@ class Plan:
 
 def make_plan(data: Dataset, effort: Effort) -> Plan:
     rows = len(data.train.labels)
-    large = rows >= K["big"]
-    steps = K["S"] * (max(rows, 400) / 750) ** K["p"] * (K["Sb"] if large else 1) * _LENGTH[effort]
-    schedule = Schedule(round(steps), K["B"] if large else K["B0"], K["lr"])
+    width, batch_size, rate = (128, 256, 0.012) if rows >= _LARGE else (64, 128, 0.02)
+    steps = 600 * (max(rows, 400) / 750) ** 0.55 * _LENGTH[effort]
+    schedule = Schedule(round(steps), batch_size, rate)
     strengths = dict(_STRENGTHS[effort])
     strengths["weight_decay"] = tuple(_decay(each, schedule) for each in strengths["weight_decay"])
 
     linear = Network((), len(data.target.classes) or 1, data.encoder.vocabulary)
-    plain = replace(linear, hidden=(K["W"] if large else K["W0"],) * 3)
+    plain = replace(linear, hidden=(width,) * 3)
     networks = _views(plain, data)
     linear_schedule = Schedule(300, 256, 0.05, checks=4)
     return Plan(

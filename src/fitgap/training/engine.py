@@ -2,37 +2,37 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 import torch
 
 from fitgap.data.encoding import Inputs
-from fitgap.jobs.threads import Advance, run_on_threads
+from fitgap.jobs.sharing import Advance, share_out
+from fitgap.jobs.workers import start_workers, usable_cores
 from fitgap.training.jobs import Job, Trained
 from fitgap.training.loop import Setting, train_population
 from fitgap.training.network import EMBEDDING_WIDTH
 
-# Numbers that a step touches, per population. Below the first, Python's overhead rules and more
-# threads only queue for its lock; above the second, a population outgrows the cache.
+# Numbers that a step touches, per population. Below the first, Python's overhead rules;
+# above the second, a population outgrows the cache.
 _SMALLEST, _LARGEST = 150_000, 1_500_000
 
 
 def train(setting: Setting, jobs: Sequence[Job], advance: Advance) -> list[Trained]:
-    """A result per job, in order. `advance` is told the footprint of every member-step taken."""
-    threads = torch.get_num_threads()
-    chunks = plan_chunks(
-        jobs, setting.examples.inputs, threads if setting.device.type == "cpu" else 1
-    )
-
-    def train_chunk(chunk: list[Job], advance: Advance) -> list[Trained]:
-        # Populations scale across cores better than their small operations do.
-        torch.set_num_threads(1)
-        torch.set_flush_denormal(True)  # for this thread only; tiny gradients are slow otherwise
-        cost = footprint(chunk[0], setting.examples.inputs)
-        return train_population(setting, chunk, lambda members: advance(members * cost))
-
+    """A result per job, in order. `advance` hears of each amount of `work` as it is done."""
+    inputs, threads = setting.examples.inputs, torch.get_num_threads()
+    cores = min(threads, usable_cores()) if setting.device.type == "cpu" else 1
+    chunks = plan_chunks(jobs, inputs, cores)
+    costs = {chunk[0]: len(chunk) * work(chunk[0], inputs) for chunk in chunks}
+    ready = start_workers(__name__)[: cores - 1] if cores > 1 else []
     try:
-        outcomes = run_on_threads(train_chunk, chunks, threads, advance)
+        outcomes = share_out(
+            partial(_train_on_one_core, setting),
+            chunks,
+            ready,
+            lambda chunk, share: advance(share * costs[chunk[0]]),
+        )
     finally:
         torch.set_num_threads(threads)
     trained = {
@@ -43,15 +43,22 @@ def train(setting: Setting, jobs: Sequence[Job], advance: Advance) -> list[Train
     return [trained[job] for job in jobs]
 
 
-def plan_chunks(jobs: Sequence[Job], inputs: Inputs, threads: int) -> list[list[Job]]:
-    """Even populations of like jobs, the costliest first, enough of them to keep `threads` busy."""
+def _train_on_one_core(setting: Setting, chunk: list[Job], advance: Advance) -> list[Trained]:
+    """Populations scale across cores better than their small operations do."""
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # for this thread only; tiny gradients are slow otherwise
+    return train_population(setting, chunk, advance)
+
+
+def plan_chunks(jobs: Sequence[Job], inputs: Inputs, cores: int) -> list[list[Job]]:
+    """Even populations of like jobs, the costliest first, enough of them to keep `cores` busy."""
     kinds: dict[object, list[Job]] = {}
     for job in jobs:
         kinds.setdefault((job.network, job.schedule), []).append(job)
     chunks = []
     for alike in kinds.values():
         size = len(alike) * footprint(alike[0], inputs)
-        share = math.ceil(threads / len(kinds))
+        share = math.ceil(cores / len(kinds))
         count = math.ceil(size / _LARGEST / share) * share
         count = max(1, min(count, size // _SMALLEST, len(alike)))
         bounds = [len(alike) * part // count for part in range(count + 1)]

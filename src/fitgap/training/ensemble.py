@@ -28,7 +28,10 @@ class Team:
     @staticmethod
     def of(network: Network, snapshots: Sequence[Snapshot]) -> "Team":
         names = snapshots[0].weights
-        weights = {name: torch.cat([each.weights[name] for each in snapshots]) for name in names}
+        weights = {
+            name: torch.from_numpy(np.stack([each.weights[name] for each in snapshots]))
+            for name in names
+        }
         temperatures = torch.tensor([each.temperature for each in snapshots], dtype=torch.float32)
         return Team(network, weights, temperatures)
 

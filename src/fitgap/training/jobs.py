@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fitgap.curves.history import Curves
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
-from fitgap.training.network import Network, Weights
+from fitgap.training.network import Network
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Schedule:
     batch_size: int
     learning_rate: float
     checks: int = 24
-    warmup: float = 0.05
+    warmup: float = 0.25
 
     def rate(self, step: int) -> float:
         rising = (step + 1) / (self.warmup * self.steps)
@@ -44,10 +44,10 @@ class Job:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One member at one check. `weights` keep a member axis of length 1, on the CPU."""
+    """One member at one check."""
 
     check: int
-    weights: Weights
+    weights: dict[str, NDArray[np.floating]]
     temperature: float
     val_predictions: NDArray[np.float64]
 

@@ -9,7 +9,7 @@ import torch
 
 from fitgap.augment.mixup import blend
 from fitgap.data.dataset import Examples
-from fitgap.jobs.threads import Advance
+from fitgap.jobs.sharing import Advance
 from fitgap.seeding import stream
 from fitgap.training.draws import draw_steps
 from fitgap.training.jobs import Job, Trained
@@ -59,7 +59,7 @@ def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) ->
         optimiser.step(torch.autograd.grad(loss, list(weights.values())), schedule.rate(step))
         if step + 1 in checks:
             monitor.check(weights, step + 1, dtype)
-        advance(len(jobs))
+        advance(1 / schedule.steps)
     return monitor.results()
 
 

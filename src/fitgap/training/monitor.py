@@ -15,7 +15,7 @@ from fitgap.training.jobs import Job, Snapshot, Trained
 from fitgap.training.network import Rows, Weights, take_rows
 from fitgap.training.objective import Objective
 
-_TRAINING_SAMPLE = 512
+_TRAINING_SAMPLE = 384
 
 
 class Monitor:
@@ -48,6 +48,7 @@ class Monitor:
         goals = objective.goals(self._labels, outputs.dtype)
         cut = _TRAINING_SAMPLE
         train_losses = objective.reported_loss(outputs[:, :cut], goals[:, :cut]).tolist()
+        arrays = {name: weight.detach().cpu().numpy() for name, weight in weights.items()}
         # Folds may differ in size; members whose folds do not are scored together.
         for size in {len(job.fold.val) for job in self._jobs}:
             members = [m for m, job in enumerate(self._jobs) if len(job.fold.val) == size]
@@ -63,7 +64,7 @@ class Monitor:
                 check = len(history) - 1
                 best = apply_stopping_rule([each[3] for each in history], schedule.patience).best
                 if check == best or step == schedule.steps:
-                    own = {n: w[[member]].detach().cpu() for n, w in weights.items()}
+                    own = {name: array[member].copy() for name, array in arrays.items()}
                     self._last[member] = Snapshot(
                         check, own, float(temperatures[slot]), predictions[slot].copy()
                     )

@@ -20,7 +20,6 @@ Weights = dict[str, Tensor]
 Augment = Callable[[Tensor], Tensor]
 
 EMBEDDING_WIDTH = 8
-ACT = functional.silu
 # These few shape the inputs and have far to travel, so they learn faster than the rest.
 FAST_WEIGHTS = ("input_scale", "frequency", "phase")
 
@@ -104,7 +103,7 @@ class Network:
                 weight = weight * weights["input_scale"][:, :, None]
             values = torch.baddbmm(bias[:, None].to(dtype), values, weight.to(dtype))
             if layer < len(self.hidden):
-                values = ACT(values)
+                values = functional.silu(values)
                 values = values * masks[layer] if masks else values
         return values.to(weight.dtype)
 

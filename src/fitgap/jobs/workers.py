@@ -1,0 +1,63 @@
+"""Worker processes, one per spare core, that outlive a call so that the next need not wait."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import loky
+import psutil
+
+_MOST_CORES = 8
+_BYTES_PER_WORKER = 1e9
+_IDLE_SECONDS = 20
+
+_pool: loky.Executor | None = None
+
+
+def usable_cores() -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    limit = int(asked) if asked.isdigit() and int(asked) else _MOST_CORES
+    return min(loky.cpu_count(), psutil.cpu_count(logical=False) or 1, limit, _MOST_CORES)
+
+
+def start_workers(module: str) -> list[Future[Any]]:
+    """Have each worker import `module`. Returns at once, with a future per worker for when it has."""
+    global _pool
+    count = min(usable_cores() - 1, int(psutil.virtual_memory().available / _BYTES_PER_WORKER) - 1)
+    if count < 1 or multiprocessing.current_process().daemon:  # a daemon may not have children
+        return []
+    _pool = loky.get_reusable_executor(
+        count, timeout=_IDLE_SECONDS, initializer=_prepare, initargs=(module,)
+    )
+    return [_pool.submit(os.getpid) for _ in range(count)]
+
+
+def submit(function: Callable[..., object], *arguments: object) -> Future[Any]:
+    assert _pool is not None, "start_workers comes first"
+    return _pool.submit(function, *arguments)
+
+
+def stop_workers() -> None:
+    global _pool
+    if _pool is not None:
+        _pool.shutdown(kill_workers=True)
+        _pool = None
+
+
+@contextmanager
+def workers_for(module: str) -> Iterator[None]:
+    start_workers(module)
+    try:
+        yield
+    finally:
+        stop_workers()
+
+
+def _prepare(module: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and stops us
+    import_module(module)
