@@ -138,3 +138,15 @@ def test_no_cell_becomes_a_formula(tmp_path):
     written = pd.read_csv(tmp_path / "out.csv", dtype=str)
     assert written["'=name"].tolist() == [f"'{cell}" for cell in cells[:5]] + cells[5:]
     assert set(written.number) == {"-1.5"}
+
+
+def test_other_programs_spellings_predict_alike_or_are_named():
+    frame = numbers(90).assign(flag=[True, False] * 45, code=["001", "002", "A"] * 30)
+    frame["when"] = pd.date_range("2024-01-01", periods=90, freq="h", tz="Asia/Tokyo")
+    result, rows = fitgap.fit(frame, "y", effort="quick"), frame[:2]
+    respelt = rows.assign(flag=[1, 0], code=[1, 2], when=rows.when.dt.tz_convert("UTC").astype(str))
+    np.testing.assert_array_equal(result.predict(respelt), result.predict(rows))
+    with pytest.warns(UserWarning, match="Most values of 'flag', such as 'ja'"):
+        result.predict(rows.assign(flag=["ja", "nein"]))
+    with pytest.raises(InputError, match="no time zone"):
+        result.predict(rows.assign(when=rows.when.dt.tz_localize(None)))

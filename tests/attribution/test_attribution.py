@@ -68,3 +68,10 @@ def test_intervals_cover_a_known_gain():
         low, high = interval(differences)
         covered.append(low <= 0.3 <= high)
     assert 0.9 <= np.mean(covered) <= 0.99
+
+
+def test_a_single_group_falls_back_on_its_rows():
+    rows = np.random.default_rng(4).normal(size=200)
+    assert interval(np.tile(rows, (5, 1)), np.zeros(200, int)) == pytest.approx(
+        t_interval(rows), abs=0.015
+    )

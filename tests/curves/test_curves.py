@@ -3,7 +3,7 @@ import pytest
 
 from fitgap.curves.diagnosis import diagnose_curves
 from fitgap.curves.history import Curves
-from fitgap.curves.stopping import Stop, apply_stopping_rule
+from fitgap.curves.stopping import best_check
 
 NAN = float("nan")
 EPOCHS = np.arange(40.0)
@@ -18,18 +18,17 @@ def diagnose(train, val):
 
 
 @pytest.mark.parametrize(
-    ("losses", "min_delta", "expected"),
+    ("losses", "restored"),
     [
-        ([1.0, 0.5, 0.6, 0.7], 0, Stop(best=1, at=None)),
-        ([1.0, 0.8, NAN, NAN], 0, Stop(best=1, at=None)),
-        ([NAN, NAN, NAN], 0, Stop(best=None, at=2)),
-        ([1.0, 0.999, 0.998, 0.997], 0.01, Stop(best=0, at=3)),
-        ([1.0, 1.0, 1.0, 1.0, 0.1], 0, Stop(best=0, at=3)),
-        ([1.0, 1.1, 1.1, 0.9, 1.0, 1.0], 0, Stop(best=3, at=None)),
+        ([1.0, 0.5, 0.6, 0.7], 1),
+        ([1.0, 0.8, NAN, NAN], 1),
+        ([NAN, NAN, NAN], None),
+        ([1.0, 1.0, 1.0, 1.0, 0.1], 0),
+        ([1.0, 1.1, 1.1, 0.9, 1.0, 1.0], 3),
     ],
 )
-def test_stopping_rule(losses, min_delta, expected):
-    assert apply_stopping_rule(losses, patience=3, min_delta=min_delta) == expected
+def test_stopping_rule(losses, restored):
+    assert best_check(losses, patience=3) == restored
 
 
 @pytest.mark.parametrize("unit", [1e-4, 1, 1e5])

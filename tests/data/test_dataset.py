@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from fitgap import InputError
 from fitgap.data.dataset import Request, prepare
+from fitgap.sheets.files import read_table
 from samples import SHARED, customers, numbers
 
 
@@ -150,6 +151,7 @@ def test_columns_that_give_the_target_away():
         (np.arange(400) % 26, "classification"),
         (np.arange(400) % 7 + 3, "regression"),
         (np.random.default_rng(0).poisson(6, 400), "regression"),
+        (np.random.default_rng(0).poisson(2, 400), "regression"),
         (np.arange(400) % 2 * 2.5, "classification"),
         (np.arange(400) % 2 == 0, "classification"),
     ],
@@ -190,8 +192,8 @@ def with_cell(frame, column, value):
         (numbers()[["y"]], {}, "no column to predict from"),
         (numbers(), {"drop": ("y",)}, "is the target"),
         (with_cell(numbers(), "a", "about 3"), {}, "row 8, column 'a': 'about 3' is not a number"),
-        (with_cell(numbers(), "y", np.inf), {}, "not a finite number"),
-        (customers(), {"task": "regression"}, "not a finite number"),
+        (with_cell(numbers(), "y", np.inf), {}, "not a number below"),
+        (customers(), {"task": "regression"}, "not a number below"),
         (customers(), {"time": "city"}, "no date or number"),
         (customers(), {"time": "visits"}, "needs a time in every row"),
         (customers(), {"group": "city"}, "Too few separate groups"),
@@ -209,4 +211,88 @@ def test_real_tables_get_their_task_and_no_false_fault():
         data = prepared(SHARED / "tables" / f"{name}.csv", target=facts["target"])
         assert data.target.task == facts["task"], name
         assert not [finding for finding in data.findings if finding.severity == "fault"], name
-        assert len(data.encoder.features) >= facts["features"] - 2 * (name == "titanic"), name
+        assert len(found(data, "id_column")) == 2 * (name == "titanic"), name
+
+
+@pytest.mark.parametrize("other", ["session", "session_id", "device_id", "user_id"])
+@pytest.mark.parametrize("drop", [(), ("subject_id",)])
+def test_the_person_is_the_group_among_other_ids_and_when_dropped(other, drop):
+    frame = traced(
+        numbers(800).assign(subject_id=np.arange(800) // 20, **{other: np.arange(800) % 20})
+    )
+    assert_apart(prepared(frame, target="y", drop=drop), frame, "subject_id")
+
+
+@pytest.mark.parametrize("name", ["patient id (anon)", "PTID", "USUBJID"])
+def test_long_ids_under_other_names_are_groups(name):
+    frame = traced(numbers().assign(**{name: 10**18 + np.arange(200) // 10}))
+    assert_apart(prepared(frame, target="y"), frame, name)
+
+
+def test_a_group_with_most_of_the_rows_always_trains():
+    frame = traced(numbers(400).assign(ward=np.maximum(np.arange(400) // 10, 29)))
+    for seed in range(4):
+        data = prepared(frame, seed=seed, target="y", group="ward")
+        assert all(29 in train for train, _, _ in sides(data, frame, "ward"))
+
+
+def test_rows_repeated_many_times_stay_together():
+    frame = traced(pd.concat([numbers(15)] * 14, ignore_index=True))
+    assert_apart(prepared(frame, target="y"), frame, "a")
+
+
+def test_a_single_test_time_or_group_is_handled():
+    frame = numbers().assign(year=np.arange(200) // 50)
+    assert len(set(prepared(frame, target="y", time="year").test_units)) == 7
+    assert (
+        "1 group" in found(prepared(frame, target="y", group="year"), "few_test_groups")[0].message
+    )
+
+
+def test_among_coarse_rows_only_real_copies_overlap():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(3, size=(600, 6)), columns=list("abcdey")).assign(
+        id=range(600)
+    )
+    for table in (frame, frame.drop(columns="id")):
+        assert not found(prepared(table[:400], table[400:], target="y"), "train_test_overlap")
+        assert found(prepared(table[:400], table[:400], target="y"), "train_test_overlap")
+    (finding,) = found(prepared(frame[:400], frame[395:], target="y"), "train_test_overlap")
+    assert finding.where.endswith("rows 1, 2, 3, 4, 5")
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "first"),
+    [
+        ([f"{70.5 + i} kg" for i in range(200)], "number", 70.5),
+        ([f"USD {12.5 + i}" for i in range(200)], "number", 12.5),
+        (pd.to_timedelta(np.arange(200) + 1.5, "s"), "number", 1.5),
+        ([f"{1 + i % 23}:{(30 + i) % 60:02}" for i in range(200)], "number", 1.5),
+        ([f"{1 + (1 + i) % 12:02}.{1970 + i // 12}" for i in range(200)], "date", 31),
+        ([f"{2 + i % 20:02}JAN{1970 + i // 20}" for i in range(200)], "date", 1),
+        (["<10" if i % 11 == 1 else str(10.5 + i) for i in range(200)], "number", 10.5),
+    ],
+)
+def test_measurements_are_not_taken_for_ids(cells, kind, first):
+    frame = numbers().assign(x=cells)
+    column = features(prepared(frame, target="y"))["x"]
+    assert (column.kind, column.values(read_table(frame))[0]) == (kind, first)
+
+
+def test_a_stray_beside_a_repeated_word_is_refused_whatever_the_seed():
+    frame = with_cell(
+        numbers().assign(a=lambda rows: rows.a.astype(str).mask(rows.a < -1, "<-1")), "a", ">9"
+    )
+    for seed in range(4):
+        with pytest.raises(InputError, match="'>9' is not a number"):
+            prepared(frame, seed=seed)
+
+
+def test_class_lists():
+    def classes(*labels, **asked):
+        return prepared(numbers(120).assign(y=labels * 40), **asked).target.classes
+
+    assert classes("yes", "no", "NA") == ("no", "yes")
+    assert classes("mild", "severe", "None") == ("mild", "None", "severe")
+    assert classes("1.1", "1.10", "2", task="classification") == ("1.1", "1.10", "2")
+    assert classes("high", "high.", "Low") == ("high", "Low")

@@ -125,6 +125,7 @@ def test_clock_times_and_zones(tmp_path):
         ("t.csv", "5.1,3.5,4.4,x\n4.9,3.0,1.4,y\n", "no header"),
         ("t.csv", "a,b\n1,2\n1,2,3\n4,5\n", "row 3 has more cells"),
         ("t.csv", 'a,b\n1,"2\n3,4\n', "quotes"),
+        ("t.tsv", 'a\tb\n1\t"Big deal\n2\tx\n3\t12" pipe\n4\ty\n', "line 2: a quote opens"),
         ("t.pkl", "anything", "pickle"),
         ("t.xlsx", "not a workbook", "damaged"),
         ("t.parquet", "not parquet", "damaged"),
@@ -157,3 +158,18 @@ def test_any_bytes_give_a_table_or_a_message(tmp_path_factory, content):
     with contextlib.suppress(InputError):
         table = read_table(path)
         assert all(len(table.numbers(name)) == len(table) > 0 for name in table.columns)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "rows"),
+    [
+        ("genres,y\n" + "Action|Drama|Crime,1\n" * 50, ["genres", "y"], 50),
+        ("Report,2024\na,b,c\n1,2,3\n4,5,6\n7,8,9\n", ["a", "b", "c"], 3),
+        (",a,b\n0,2,3\n1,5,6\n", ["column 1", "a", "b"], 2),
+        ("a,b,c\n1,2,3\n1,2,4\n1,2,5\n\n4,,\n", ["a", "b", "c"], 4),
+        ('a,b\n1,"two\nlines"\n2,x\n', ["a", "b"], 2),
+    ],
+)
+def test_layouts_that_mislead(text, columns, rows, tmp_path):
+    table = read(tmp_path, text)
+    assert (table.columns, len(table)) == (columns, rows)

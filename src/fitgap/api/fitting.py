@@ -1,7 +1,7 @@
 """`fitgap.fit`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import get_args
@@ -26,12 +26,12 @@ def fit(
     test: Source | None = None,
     group: str | None = None,
     time: str | None = None,
-    drop: str | Sequence[str] = (),
+    drop: str | Iterable[str] | None = None,
     effort: Effort = "standard",
     seed: int = 0,
     device: str = "cpu",
     out: str | os.PathLike[str] | None = None,
-    progress: Progress = lambda stage, done: None,
+    progress: Progress | None = None,
 ) -> FitResult:
     """Diagnose a network on a table, fix it, and measure what each fix bought.
 
@@ -62,10 +62,11 @@ def fit(
         check_run_folder(Path(out).expanduser())
     hardware = find_device(device)
     target, group, time = (None if name is None else str(name) for name in (target, group, time))
-    dropped = (drop,) if isinstance(drop, str) else tuple(map(str, drop))
+    names = drop if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop]
+    dropped = tuple(str(name) for name in names if name is not None)
 
     dataset = prepare(data, test, Request(target, task, group, time, dropped), int(seed))
-    study, ensemble = run_study(dataset, effort, int(seed), hardware, progress)
+    study, ensemble = run_study(dataset, effort, int(seed), hardware, progress or (lambda *_: None))
     result = FitResult(dataset.encoder, ensemble, study)
     if out is not None:
         result.save(out)

@@ -1,5 +1,6 @@
 """A fitted model: from rows as users have them to predictions."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -46,6 +47,9 @@ class Model:
         table = read_table(rows, [feature.column.name for feature in self.encoder.features])
         kept = table.cells[list(dict.fromkeys(map(table.find, keep)))].reset_index(drop=True)
         outputs = self.ensemble.predict(self.encoder.encode(table, np.arange(len(table))))
+        for name, level in self.encoder.mostly_unknown(table):
+            message = f"Most values of {name!r}, such as {level!r}, are none that training saw."
+            warnings.warn(f"{message} Check their spelling.", stacklevel=2)
         if self.classes:
             frame = pd.DataFrame(outputs, columns=[f"p_{label}" for label in self.classes])
             frame.insert(0, "prediction", np.array(self.classes)[outputs.argmax(axis=1)])

@@ -29,6 +29,8 @@ class PairedBootstrap:
     """Resamples whole `units` (a label per test row), for scores of `trainings` models each."""
 
     def __init__(self, units: NDArray[np.intp], trainings: int, rng: np.random.Generator) -> None:
+        if (units == units[0]).all():  # one unit shows no scatter, so its rows must
+            units = np.arange(len(units))
         labels, unit = np.unique(units, return_inverse=True)
         # Random bundles of independent units are independent too, and bound the cost.
         self._block = (rng.permutation(len(labels)) % _MOST_BLOCKS)[unit]

@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+import warnings
 
 import typer
 
@@ -26,9 +27,15 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="fitgap")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _tell("Warning", message)
+            app(prog_name="fitgap")
     except InputError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        _tell("Error", error)
         sys.exit(2)
     finally:
         gc.freeze()  # spares half a second of collecting torch's objects on the way out
+
+
+def _tell(kind: str, message: object) -> None:
+    print(f"{kind}: {printable(str(message))}", file=sys.stderr)

@@ -57,7 +57,7 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Diagnose and fix a network on a table, and say which fix did it."""
-    splitting = {"test": test, "group": group, "time": time, "drop": drop or ()}
+    splitting = {"test": test, "group": group, "time": time, "drop": drop}
     training = {"effort": effort, "seed": seed, "device": device}
     _fit_and_show(data, data.stem, out, as_json, target=target, task=task, **splitting, **training)
 

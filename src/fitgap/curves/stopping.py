@@ -2,23 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
-class Stop:
-    """Checks count from 0. `best` is None if no loss was finite, and `at` if it never stops."""
+def best_check(losses: Sequence[float], patience: int) -> int | None:
+    """The check, from 0, that is restored by stopping after `patience` checks without a new low.
 
-    best: int | None
-    at: int | None
-
-
-def apply_stopping_rule(losses: Sequence[float], patience: int, min_delta: float = 0.0) -> Stop:
-    """Stop after `patience` checks in a row that fail to beat the best by more than `min_delta`."""
+    None if no loss until then is finite.
+    """
     best, lowest, waited = None, math.inf, 0
     for check, loss in enumerate(losses):
-        if math.isfinite(loss) and loss < lowest - min_delta:
+        if math.isfinite(loss) and loss < lowest:
             best, lowest, waited = check, loss, 0
         elif (waited := waited + 1) >= patience:
-            return Stop(best, check)
-    return Stop(best, None)
+            break
+    return best

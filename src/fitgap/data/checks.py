@@ -1,4 +1,4 @@
-"""Findings about the rows and columns: overlap, leaks and thin classes."""
+"""Findings about the rows and columns: leaks, gaps and thin classes."""
 
 from collections.abc import Iterator, Mapping
 
@@ -15,42 +15,6 @@ from fitgap.wording import counted, listed
 _LEAK = 0.02
 _RANK_LEAK = 0.06  # about a rank correlation of 0.998
 _FEW_ROWS = 5
-
-
-def copied_rows(test: Table, rows: Rows) -> Iterator[Finding]:
-    if len(rows):
-        yield Finding(
-            "train_test_overlap",
-            "fault",
-            f"The training data also holds {counted(len(rows), 'test row')}, "
-            "so the test scores flatter the model.",
-            "Remove these rows from one of the two tables.",
-            test.where(rows),
-        )
-
-
-def shared_groups(test: Table, group: str, rows: Rows) -> Iterator[Finding]:
-    if len(rows):
-        yield Finding(
-            "group_overlap",
-            "fault",
-            f"In {counted(len(rows), 'test row')}, {group!r} has a value that was trained on, "
-            "so the test scores flatter the model on new groups.",
-            "Split the tables by group, or join them and leave out --test.",
-            test.where(rows),
-        )
-
-
-def early_rows(test: Table, time: str, rows: Rows) -> Iterator[Finding]:
-    if len(rows):
-        yield Finding(
-            "time_overlap",
-            "fault",
-            f"In {counted(len(rows), 'test row')}, {time!r} is no later than the last training "
-            "row, so the model has seen their future.",
-            "Split the tables at one point in time, or join them and leave out --test.",
-            test.where(rows),
-        )
 
 
 def unlabelled_rows(table: Table, target: str, labelled: Rows) -> Iterator[Finding]:
@@ -91,6 +55,17 @@ def rare_classes(target: Target, labels: NDArray[np.float64]) -> Iterator[Findin
             "advice",
             f"Too few training rows to learn or score these classes well: {listed(rare)}.",
             "Collect more of them, or merge them with another class.",
+        )
+
+
+def few_test_groups(group: str | None, count: int) -> Iterator[Finding]:
+    if group and count < _FEW_ROWS:
+        reach = "hold for it alone, not for new groups" if count == 1 else "are very wide"
+        yield Finding(
+            "few_test_groups",
+            "advice",
+            f"The test rows form only {counted(count, 'group')}, so the intervals {reach}.",
+            f"Collect rows for more values of {group!r}.",
         )
 
 

@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitgap.data.levels import count_levels, level_codes, level_hashes
+from fitgap.errors import InputError
+from fitgap.sheets.dates import MONTH_YEAR
 from fitgap.sheets.table import Table
+from fitgap.sheets.text import as_text
 
 Rows = NDArray[np.intp]
 
 _FEW_VALUES = 10
 _WORD_REPEATS = 3
+_MEASURED = re.compile(r"-?\d[\d.,]* ?((?:°|[^\W\d_])[\w/°]{0,9})")
 _CODE = re.compile(r"[A-Za-z]+[-. /]*\d[\w./-]*|\d+[A-Z]\w*")
 
 
@@ -24,7 +28,9 @@ class Column:
     name: str
     kind: Literal["number", "date", "category"]
     levels: tuple[str, ...] = ()
+    unit: str = ""
     day_first: bool | None = None
+    zoned: bool = False
 
     def codes(self, table: Table) -> Rows:
         """Each row's position in `levels`, or -1."""
@@ -37,7 +43,9 @@ class Column:
         name = table.find(self.name)
         if self.kind == "category":
             return level_hashes(table.text(name))
-        values = table.numbers(name) if self.kind == "number" else table.dates(name, self.day_first)
+        values = (
+            table.numbers(name, self.unit) if self.kind == "number" else self._dates(table, name)
+        )
         strays = np.flatnonzero(table.unread(name, values) & (self.codes(table) < 0))
         if len(strays):
             raise table.bad_cell(
@@ -48,28 +56,43 @@ class Column:
             )
         return values
 
+    def _dates(self, table: Table, name: str) -> NDArray[np.float64]:
+        dates = table.dates(name, self.day_first)
+        if table.has_zone(name) != self.zoned and not np.isnan(dates).all():
+            has, had = ("no", "did") if self.zoned else ("a", "did not")
+            raise InputError(
+                f"The times in column {name!r} of {table.name} have {has} time zone, but those "
+                f"in training {had}, so they cannot be compared. Write them as in training."
+            )
+        return dates
+
 
 def describe_column(table: Table, name: str, rows: Rows) -> Column:
     numbers = table.numbers(name)
-    is_word = table.unread(name, numbers)[rows]
-    if not is_word.any():
-        if np.isnan(numbers[rows]).all():  # nothing but None, NA and the like: they are levels
-            return as_category(table, name, rows)
-        return Column(name, "number")
-    words = rows[is_word]
-    if table.looks_like_date(name)[words].mean() > 0.9 and len(words) > len(rows) / 100:
-        return Column(name, "date", day_first=table.day_first(name))
+    words = rows[table.unread(name, numbers)[rows]]
+    if _holds_dates(table, name, rows, words):
+        return Column(name, "date", day_first=table.day_first(name), zoned=table.has_zone(name))
     found = numbers[rows][~np.isnan(numbers[rows])]
+    if not len(words):  # with no numbers either, there is only None, NA and the like: levels
+        return Column(name, "number") if len(found) else as_category(table, name, rows)
     counts = count_levels(table.text(name).iloc[words])
+    units = {(match := _MEASURED.fullmatch(word)) and match[1] for word in counts}
+    if len(counts) > _FEW_VALUES and len(units) == 1 and (unit := units.pop()):
+        return Column(name, "number", unit=unit)
     repeated = tuple(word for word, count in counts.items() if count >= _WORD_REPEATS)
-    many_numbers = len(np.unique(found)) > _FEW_VALUES
-    if many_numbers and len(repeated) == len(counts) <= 5:
-        return Column(name, "number", repeated)
-    are_codes = sum(bool(_CODE.fullmatch(word)) for word in counts) >= 3
-    only_typos = len(words) <= max(1, len(found) / 20) and (many_numbers or not repeated)
-    if only_typos and len(found) and not are_codes:
-        return Column(name, "number", repeated)
-    return as_category(table, name, rows)
+    if len(np.unique(found)) > _FEW_VALUES:
+        are_codes = sum(bool(_CODE.fullmatch(word)) for word in counts) >= 3
+        numeric = not are_codes and len(counts) <= max(5, len(found) / 20)
+    else:
+        numeric = not repeated and len(words) <= len(found) / 20
+    return Column(name, "number", repeated) if numeric else as_category(table, name, rows)
+
+
+def _holds_dates(table: Table, name: str, rows: Rows, words: Rows) -> bool:
+    """Months written 01.2024 are the only dates that also read as numbers."""
+    if len(words) > len(rows) / 100:
+        return bool(table.looks_like_date(name)[words].mean() > 0.9)
+    return bool(as_text(table.cells[name].iloc[rows[:100]]).str.fullmatch(MONTH_YEAR).all())
 
 
 def as_category(table: Table, name: str, rows: Rows) -> Column:

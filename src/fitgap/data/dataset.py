@@ -1,18 +1,17 @@
 """Turn a user's table into training rows, folds and test rows that choose nothing."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from fitgap.data import checks, splits
-from fitgap.data.columns import Column, Rows
+from fitgap.data.columns import Rows
 from fitgap.data.encoding import Encoder, Inputs, fit_encoder
-from fitgap.data.roles import NO_GROUP, assign_roles, group_labels, time_column, times_of
+from fitgap.data.overlap import overlap_findings
+from fitgap.data.part import Part
+from fitgap.data.roles import NO_GROUP, assign_roles, find_group, grouped_finding, time_column
 from fitgap.data.target import Target, Task, describe_target, labelled_rows
-from fitgap.data.units import copy_labels, join_labels
 from fitgap.errors import InputError
 from fitgap.findings import Finding
 from fitgap.seeding import stream
@@ -56,39 +55,11 @@ class Dataset:
     findings: tuple[Finding, ...]
 
 
-@dataclass(frozen=True)
-class _Part:
-    table: Table
-    rows: Rows
-
-    def take(self, chosen: NDArray[np.bool_]) -> "_Part":
-        return _Part(self.table, self.rows[chosen])
-
-    def values(self, columns: Sequence[Column]) -> list[NDArray[np.float64]]:
-        return [column.values(self.table)[self.rows] for column in columns]
-
-    def labels(self, target: Target) -> NDArray[np.float64]:
-        return target.values(self.table)[self.rows]
-
-    def groups(self, group: str) -> NDArray[np.float64]:
-        return group_labels(self.table, group)[self.rows]
-
-    def times(self, time: Column) -> NDArray[np.float64]:
-        return times_of(self.table, time, self.rows)
-
-    def units(self, columns: Sequence[Column], group: str | None) -> Rows:
-        copies = copy_labels(self.values(columns))
-        if group is None:
-            return copies
-        codes = pd.factorize(self.groups(group))[0]
-        return join_labels(copies, np.where(codes < 0, len(codes) + np.arange(len(codes)), codes))
-
-
 def prepare(data: Source, test_data: Source | None, request: Request, seed: int) -> Dataset:
     named = [name for name in (request.target, request.time, *request.drop) if name]
     table = read_table(data, named)
-    name, group, time_name, taken = _resolve(table, request)
-    whole = _Part(table, labelled_rows(table, name))
+    name, group, time_name, dropped = _resolve(table, request)
+    whole = Part(table, labelled_rows(table, name))
     if len(whole.rows) < _FEWEST_ROWS:
         raise InputError(
             f"{table.name} has {len(whole.rows)} rows with a value for {name!r}; "
@@ -96,10 +67,13 @@ def prepare(data: Source, test_data: Source | None, request: Request, seed: int)
         )
     findings = list(checks.unlabelled_rows(table, name, whole.rows))
 
-    # Drawing the split needs a first look at every row; all else is decided again on training rows.
+    # Drawing the split takes a first look at every row; training rows then decide all else again.
+    special = [name, time_name] if time_name else [name]
+    if request.group is None and (group := find_group(table, whole.rows, special)):
+        findings.append(grouped_finding(group))
     target = describe_target(table, name, whole.rows, request.task)
-    roles = assign_roles(table, whole.rows, taken, group, find_group=request.group is None)
-    group, time = roles.group, time_column(table, time_name, whole.rows) if time_name else None
+    roles = assign_roles(table, whole.rows, special + dropped, group)
+    time = time_column(table, time_name, whole.rows) if time_name else None
     identity = [*roles.features, *([time] if time else [])]
     if not identity:
         raise _no_features(table)
@@ -108,17 +82,15 @@ def prepare(data: Source, test_data: Source | None, request: Request, seed: int)
         if time:
             held = splits.latest_test_rows(units, whole.times(time))
         else:
-            held = splits.random_test_rows(units, _strata(whole, target), stream(seed, "test rows"))
+            held = splits.random_test_rows(units, whole.strata(target), stream(seed, "test rows"))
         train, test, units = whole.take(~held), whole.take(held), units[~held]
-        findings += [finding for finding in roles.findings if finding.code == "group_column"]
         target = describe_target(table, name, train.rows, request.task)
-        roles = assign_roles(table, train.rows, taken, group, find_group=False)
+        roles = assign_roles(table, train.rows, special + dropped, group)
     else:
         other = read_table(test_data, table.columns, "the test data frame")
-        numeric = not target.classes or type(target.classes[0]) in (int, float)
-        train, test = whole, _Part(other, labelled_rows(other, other.find(name), numeric))
+        train, test = whole, Part(other, target.labelled_rows(other))
         findings += checks.unlabelled_rows(other, name, test.rows)
-        findings += _overlap(train, test, identity, group, time)
+        findings += overlap_findings(train, test, target, roles, time)
 
     known = ~np.isnan(test.labels(target))
     findings += checks.unseen_classes(test.table, name, test.rows[~known])
@@ -137,11 +109,12 @@ def prepare(data: Source, test_data: Source | None, request: Request, seed: int)
     findings += checks.leaking_columns(by_name, target, labels, units, stream(seed, "leaks"))
     findings += [*checks.rare_classes(target, labels), *roles.findings]
     test_units = test.units(identity, group)
+    findings += checks.few_test_groups(group, len(np.unique(test_units)))
     if time:
         folds = splits.time_folds(units, train.times(time))
         test_units = splits.time_blocks(test_units, test.times(time))
     else:
-        folds = splits.random_folds(units, _strata(train, target), stream(seed, "folds"))
+        folds = splits.random_folds(units, train.strata(target), stream(seed, "folds"))
     return Dataset(
         table.name,
         target,
@@ -156,7 +129,7 @@ def prepare(data: Source, test_data: Source | None, request: Request, seed: int)
 
 
 def _resolve(table: Table, request: Request) -> tuple[str, str | None, str | None, list[str]]:
-    """The target, group and time as the table spells them, and all that cannot be features."""
+    """The target, group, time and dropped columns, as the table spells them."""
     dropped = [table.find(name) for name in request.drop]
     wants_group = request.group is not None and request.group.lower() != NO_GROUP
     group = table.find(request.group) if wants_group else None
@@ -167,29 +140,7 @@ def _resolve(table: Table, request: Request) -> tuple[str, str | None, str | Non
             f"Column {target!r} is the target, so it cannot also be --group, --time or --drop. "
             "Name another column with --target."
         )
-    return target, group, time, [target, *dropped, *([time] if time else [])]
-
-
-def _strata(part: _Part, target: Target) -> Rows:
-    labels = part.labels(target)
-    if target.classes:
-        return labels.astype(np.intp)
-    bins = min(10, len(labels) // 10)
-    return np.searchsorted(np.quantile(labels, np.arange(1, bins) / bins), labels)
-
-
-def _overlap(
-    train: _Part, test: _Part, identity: Sequence[Column], group: str | None, time: Column | None
-) -> Iterator[Finding]:
-    joined = zip(train.values(identity), test.values(identity), strict=True)
-    trained, tested = np.split(copy_labels([np.hstack(both) for both in joined]), [len(train.rows)])
-    yield from checks.copied_rows(test.table, test.rows[np.isin(tested, trained)])
-    if group:
-        seen = np.isin(test.groups(group), train.groups(group))
-        yield from checks.shared_groups(test.table, group, test.rows[seen])
-    if time:
-        early = test.times(time) <= train.times(time).max()
-        yield from checks.early_rows(test.table, time.name, test.rows[early])
+    return target, group, time, dropped
 
 
 def _no_features(table: Table) -> InputError:

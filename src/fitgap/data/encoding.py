@@ -1,6 +1,6 @@
 """Turn columns into the arrays that a network reads, by rules fitted on training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -57,6 +57,15 @@ class Encoder:
     def vocabulary(self) -> int:
         """Rows in the embedding table. Each column has one more for its rare and new levels."""
         return sum(len(each.column.levels) + 1 for each in self.features if each.embedded)
+
+    def mostly_unknown(self, table: Table) -> Iterator[tuple[str, str]]:
+        """Each category of few levels that most rows do not match, with one of their cells."""
+        for feature in self.features:
+            if feature.column.kind == "category" and not feature.embedded:
+                text = table.text(table.find(feature.column.name))
+                unknown = text[(feature.column.codes(table) < 0) & (text != "")]
+                if len(unknown) > len(text) / 2:
+                    yield feature.column.name, unknown.iloc[0]
 
     def encode(self, table: Table, rows: Rows) -> Inputs:
         blocks = sum(

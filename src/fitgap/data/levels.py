@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 
 def level_key(spelling: str) -> str:
-    """'New  York' is 'new york' and '1.0' is '1', but short codes such as Aa and AA stay apart."""
+    """'New  York.' is 'new york' and '1.0' is '1', but short codes such as Aa and AA stay apart."""
     plain = " ".join(unicodedata.normalize("NFKC", spelling).split())
     plain = re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", plain)
-    folded = plain.casefold()
+    folded = plain.casefold().rstrip(".")
     return folded if len(plain) > 2 or folded == "no" else plain
 
 
@@ -38,7 +38,12 @@ def level_hashes(text: pd.Series) -> NDArray[np.float64]:
 def level_codes(text: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
     """Each cell's position in `levels`, or -1."""
     keys = {level_key(level): code for code, level in enumerate(levels)}
-    folded = {key.casefold(): code for key, code in keys.items()}
+    loose = {_loose(key): code for key, code in keys.items()}
     cells, spellings = text.factorize()
-    codes = [keys.get(key, folded.get(key.casefold(), -1)) for key in map(level_key, spellings)]
+    codes = [keys.get(key, loose.get(_loose(key), -1)) for key in map(level_key, spellings)]
     return np.take(np.array(codes, np.intp), cells)
+
+
+def _loose(key: str) -> str:
+    """What survives other programs: they drop leading zeros, and save true as 1."""
+    return {"true": "1", "false": "0"}.get(key) or re.sub(r"^0+(?=\d+$)", "", key.casefold())

@@ -3,17 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fitgap.data.columns import Column, Rows, as_category, describe_column
-from fitgap.data.identifiers import identifier_role, names_subjects
-from fitgap.data.levels import level_hashes
-from fitgap.errors import InputError
+from fitgap.data.identifiers import identifier_role, subject_rank
 from fitgap.findings import Finding
 from fitgap.sheets.table import Table
-from fitgap.sheets.text import means_missing, name_key
+from fitgap.sheets.text import name_key
 
 NO_GROUP = "none"
 
@@ -23,39 +19,30 @@ class Roles:
     """`features` are sorted by name, so the order of a file's columns changes nothing."""
 
     features: tuple[Column, ...]
+    ids: tuple[str, ...]
     group: str | None
     findings: tuple[Finding, ...]
 
 
-def assign_roles(
-    table: Table, rows: Rows, taken: Sequence[str], group: str | None, find_group: bool
-) -> Roles:
-    """Sort the columns that are not `taken` by what `rows` show of them."""
-    names = sorted(set(table.columns) - {*taken, group}, key=lambda name: (name_key(name), name))
-    roles = {name: identifier_role(table, name, rows) for name in names}
-    findings = []
-    subjects = [name for name in names if roles[name] == "subject"]
-    if find_group and subjects:
-        sizes = {name: table.text(name).iloc[rows].nunique() for name in subjects}
-        group = min(subjects, key=lambda name: (not names_subjects(name), sizes[name]))
-        findings.append(_grouped(group, sizes[group]))
-        del roles[group]
+def find_group(table: Table, rows: Rows, taken: Sequence[str]) -> str | None:
+    """The repeating ID to keep together. A dropped one counts: its rows are still related."""
+    subjects = [n for n in _sorted(table, taken) if identifier_role(table, n, rows) == "subject"]
+    return min(subjects, key=lambda n: (subject_rank(n), table.text(n).nunique()), default=None)
 
-    features = []
-    for name, role in roles.items():
+
+def assign_roles(table: Table, rows: Rows, taken: Sequence[str], group: str | None) -> Roles:
+    """Sort the columns that are not `taken` by what `rows` show of them."""
+    features, ids, findings = [], [], []
+    for name in _sorted(table, [*taken, *([group] if group else [])]):
+        role = identifier_role(table, name, rows)
         if role == "row" or (role == "subject" and group and _nested(table, name, group, rows)):
+            ids.append(name)
             findings.append(_left_out(name))
             continue
         features.append((as_category if role == "subject" else describe_column)(table, name, rows))
         if role != "feature":
             findings.append(_possible_group(name))
-    return Roles(tuple(features), group, tuple(findings))
-
-
-def group_labels(table: Table, group: str) -> NDArray[np.float64]:
-    """A number per row that is equal within a group, in any table. NaN belongs to no group."""
-    text = table.text(table.find(group))
-    return np.where(means_missing(text), np.nan, level_hashes(text))
+    return Roles(tuple(features), tuple(ids), group, tuple(findings))
 
 
 def time_column(table: Table, name: str, rows: Rows) -> Column:
@@ -69,14 +56,8 @@ def time_column(table: Table, name: str, rows: Rows) -> Column:
     return column
 
 
-def times_of(table: Table, column: Column, rows: Rows) -> NDArray[np.float64]:
-    times = column.values(table)[rows]
-    if len(missing := rows[np.isnan(times)]):
-        raise InputError(
-            f"--time needs a time in every row, but {column.name!r} has none in "
-            f"{table.where(missing)}. Fill it in, or remove the row."
-        )
-    return times
+def _sorted(table: Table, taken: Sequence[str]) -> list[str]:
+    return sorted(set(table.columns) - set(taken), key=lambda name: (name_key(name), name))
 
 
 def _nested(table: Table, name: str, group: str, rows: Rows) -> bool:
@@ -85,11 +66,11 @@ def _nested(table: Table, name: str, group: str, rows: Rows) -> bool:
     return pairs[0].is_unique
 
 
-def _grouped(name: str, groups: int) -> Finding:
+def grouped_finding(name: str) -> Finding:
     return Finding(
         "group_column",
         "advice",
-        f"Column {name!r} is a repeating ID, so each of its {groups:,} groups stays on one side "
+        f"Column {name!r} is a repeating ID, so each of its groups stays on one side "
         "of every split and it is not a feature.",
         "If you will only predict for groups already seen, pass --group none.",
         f"column {name!r}",

@@ -12,6 +12,7 @@ from fitgap.errors import InputError
 TEST_SHARE = 0.25
 FOLDS = 5
 _FEWEST_FOLDS = 3
+_MOST_VAL_ROWS = 20_000
 _TIME_WINDOWS = 3
 _WINDOW_SHARE = 0.15
 
@@ -34,7 +35,10 @@ class Folds:
 
 
 def deal(units: Rows, strata: Rows, parts: int, rng: np.random.Generator) -> Rows:
-    """A part for each row, even in size and strata. -1 marks a unit that alone holds a stratum."""
+    """A part for each row, dealing units in turn by stratum and size.
+
+    -1 marks a unit that always trains: it holds a whole stratum, or most of the rows.
+    """
     unit = pd.factorize(units)[0]
     sizes = np.bincount(unit)
     # A mixed unit goes by its rarest stratum, which most needs spreading.
@@ -43,7 +47,7 @@ def deal(units: Rows, strata: Rows, parts: int, rng: np.random.Generator) -> Row
     stratum = pairs.groupby("unit")["stratum"].min().to_numpy()
     order = np.lexsort((rng.random(len(sizes)), sizes, stratum))
     alone = pairs.drop_duplicates("stratum", keep=False)["unit"].to_numpy()
-    order = order[~np.isin(order, alone)]
+    order = order[~np.isin(order, alone) & (sizes[order] <= len(unit) / 2)]
     part = np.full(len(sizes), -1)
     part[order] = (np.arange(len(order)) + rng.integers(parts)) % parts
     return part[unit]
@@ -59,7 +63,7 @@ def random_test_rows(units: Rows, strata: Rows, rng: np.random.Generator) -> NDA
 def random_folds(units: Rows, strata: Rows, rng: np.random.Generator) -> Folds:
     part = deal(units, strata, FOLDS, rng)
     folds = tuple(
-        Fold(number, np.flatnonzero(part != number), np.flatnonzero(part == number))
+        Fold(number, np.flatnonzero(part != number), _val_rows(part == number))
         for number in range(FOLDS)
         if number in part
     )
@@ -77,12 +81,19 @@ def time_folds(units: Rows, times: NDArray[np.float64]) -> Folds:
     starts = _cut_times(units, times, [1 - _WINDOW_SHARE * (1 + k) for k in range(_TIME_WINDOWS)])
     starts = sorted(set(starts), reverse=True)
     windows = [
-        (np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < end)))
+        (np.flatnonzero(times < start), _val_rows((times >= start) & (times < end)))
         for start, end in zip(starts, [np.inf, *starts], strict=False)
     ]
     final = tuple(Fold(number, *windows[0]) for number in range(FOLDS))
     earlier = (Fold(FOLDS + index, *window) for index, window in enumerate(windows[1:]))
     return Folds((final[0], *earlier), final)
+
+
+def _val_rows(held: NDArray[np.bool_]) -> Rows:
+    """Evenly thinned: past a point, more validation rows only cost time."""
+    rows = np.flatnonzero(held)
+    spread = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_VAL_ROWS))
+    return np.take(rows, spread.round().astype(np.intp))
 
 
 def _cut_times(units: Rows, times: NDArray[np.float64], shares: list[float]) -> list[float]:
@@ -116,8 +127,10 @@ def _too_few_units() -> InputError:
 
 def time_blocks(units: Rows, times: NDArray[np.float64]) -> Rows:
     """Runs of neighbouring times, of whole units: errors close in time are not independent."""
-    start = pd.Series(times).groupby(units).transform("min").rank(method="min").to_numpy() - 1
-    blocks: Rows = (start * int(np.sqrt(len(times))) // len(times)).astype(np.intp)
+    start = pd.Series(times).groupby(units).transform("min").to_numpy()
+    place = np.argsort(np.lexsort((units, start)))
+    place = pd.Series(place).groupby(units).transform("min").to_numpy()
+    blocks: Rows = place * int(np.sqrt(len(times))) // len(times)
     return blocks
 
 

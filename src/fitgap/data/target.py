@@ -12,10 +12,12 @@ from fitgap.data.columns import Rows, describe_column
 from fitgap.data.levels import count_levels, level_codes, level_key
 from fitgap.errors import InputError
 from fitgap.sheets.table import Table
+from fitgap.sheets.text import means_missing
 
 Task = Literal["classification", "regression"]
 Label = bool | int | float | str
 
+_TWO_WAY = ({"yes", "no"}, {"y", "n"}, {"true", "false"})
 _CLASS_NAME = re.compile(r"(?i)(.*[\W_])?(class|label|category|species|type|digit)(_?id)?")
 
 
@@ -45,18 +47,25 @@ class Target:
             codes = level_codes(table.text(name), [str(label) for label in self.classes])
         return np.where(codes < 0, np.nan, codes)
 
+    def labelled_rows(self, table: Table) -> Rows:
+        """The rows of another table that have a target, of a known class or not."""
+        missing = means_missing(table.text(table.find(self.name))).to_numpy(bool)
+        return np.flatnonzero(~missing | ~np.isnan(self.values(table)))
 
-def labelled_rows(table: Table, name: str, numeric: bool | None = None) -> Rows:
-    """The rows that have a target. Among numbers, NA and the like mean that there is none."""
-    if _holds_numbers(table, name, np.arange(len(table))) if numeric is None else numeric:
-        numbers = table.numbers(name)
-        return np.flatnonzero(~np.isnan(numbers) | table.unread(name, numbers))
-    return np.flatnonzero(table.text(name) != "")
+
+def labelled_rows(table: Table, name: str) -> Rows:
+    """The rows that have a target. NA and the like are classes, except beside numbers or yes/no."""
+    text = table.text(name)
+    missing = means_missing(text).to_numpy(bool)
+    two_way = set(text[~missing].str.lower().unique()) in _TWO_WAY
+    if two_way or describe_column(table, name, np.arange(len(table))).kind == "number":
+        return np.flatnonzero(~missing)
+    return np.flatnonzero(text != "")
 
 
 def describe_target(table: Table, name: str, rows: Rows, task: Task | None) -> Target:
     reason = "as stated"
-    if task == "regression" or _holds_numbers(table, name, rows):
+    if task == "regression" or _holds_numbers(table, name, rows, task):
         numbers = _finite_numbers(table, name)[rows]
         values, counts = np.unique(numbers, return_counts=True)
         if task is None:
@@ -79,19 +88,24 @@ def describe_target(table: Table, name: str, rows: Rows, task: Task | None) -> T
     return Target(name, reason, tuple(classes))
 
 
-def _holds_numbers(table: Table, name: str, rows: Rows) -> bool:
-    """Codes such as 007 are text: a prediction must give them back as they were."""
+def _holds_numbers(table: Table, name: str, rows: Rows, task: Task | None) -> bool:
+    """Codes such as 007, or 1.1 beside 1.10, are text: predictions must keep their spelling."""
     if describe_column(table, name, rows).kind != "number":
         return False
-    return not table.text(name).iloc[rows].str.fullmatch(r"0\d+").any()
+    text = table.text(name).iloc[rows]
+    if task and len(count_levels(text)) > len(np.unique(table.numbers(name)[rows])):
+        return False
+    return not text.str.fullmatch(r"0\d+").any()
 
 
 def _finite_numbers(table: Table, name: str) -> NDArray[np.float64]:
     numbers = table.numbers(name)
-    bad = np.flatnonzero(table.unread(name, numbers) | np.isinf(numbers))
+    bad = np.flatnonzero(table.unread(name, numbers) | (np.abs(numbers) > 1e100))
     if len(bad):
         raise table.bad_cell(
-            name, bad[0], "is not a finite number. Correct or empty the cell, or check --target."
+            name,
+            bad[0],
+            "is not a number below 1e100. Correct or empty the cell, or check --target.",
         )
     return numbers
 
@@ -106,11 +120,18 @@ def _infer_task(name: str, values: NDArray[np.float64], counts: Rows) -> tuple[T
     numbered = consecutive and values[0] in (-1, 0, 1)
     balanced = counts.min() >= max(5, counts.mean() / 4)
     named = bool(_CLASS_NAME.fullmatch(name)) and np.median(counts) >= 3
-    if named or (numbered and (distinct <= 10 or (balanced and distinct <= 50))):
+    few = distinct <= 4 or (distinct <= 10 and not _has_one_peak(counts))
+    if named or (numbered and (few or (balanced and distinct <= 50))):
         return "classification", f"the target's {distinct} whole numbers look like class labels"
     if not consecutive and distinct <= 5:
         return "classification", f"the target has only {distinct} values"
     return "regression", f"the target's {distinct:,} whole numbers look like amounts"
+
+
+def _has_one_peak(counts: Rows) -> bool:
+    """Counts and ratings thin out on either side of their commonest value; class numbers do not."""
+    peak, heights = counts.argmax(), np.sqrt(counts)  # a count's root has a noise of about 0.5
+    return bool((np.diff(heights[peak:]) < 1).all() and (np.diff(heights[: peak + 1]) > -1).all())
 
 
 def _text_classes(table: Table, name: str, rows: Rows, task: Task | None) -> list[Label]:

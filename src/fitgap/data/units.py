@@ -9,21 +9,25 @@ from numpy.typing import NDArray
 from fitgap.data.columns import Rows
 
 
-def copy_labels(columns: Sequence[NDArray[np.float64]]) -> Rows:
-    """A label per row, shared by rows that are copies of each other.
-
-    With a few coarse columns many rows are alike by chance. Those are separate observations, so
-    only rows that would seldom meet their twin if the columns were independent count as copies.
-    """
-    rows = len(columns[0])
-    labels, log_chance = np.zeros(rows, np.intp), np.zeros(rows)
+def twin_labels(columns: Sequence[NDArray[np.float64]]) -> Rows:
+    """A label per row, shared by rows that are equal in every column."""
+    labels = np.zeros(len(columns[0]), np.intp)
     for values in columns:
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         labels = pd.factorize(labels * len(distinct) + codes)[0]
-        log_chance += np.log(np.bincount(codes) / rows)[codes]
-    twins = np.bincount(labels)[labels]
-    by_chance = (rows * np.exp(log_chance) > 0.1) | (twins > max(5, rows / 20))
-    return np.where(by_chance, rows + np.arange(rows), labels)
+    return labels
+
+
+def copy_labels(columns: Sequence[NDArray[np.float64]]) -> Rows:
+    """As `twin_labels`, but rows that cannot help being alike count as separate observations.
+
+    That is so when the columns allow few different rows, or a fifth of the table is one row.
+    """
+    labels = twin_labels(columns)
+    rows = len(labels)
+    coarse = np.log([len(pd.unique(values)) for values in columns]).sum() <= np.log(rows / 5)
+    common = np.bincount(labels)[labels] > max(5, rows / 5)
+    return np.where(coarse | common, rows + np.arange(rows), labels)
 
 
 def join_labels(first: Rows, second: Rows) -> Rows:

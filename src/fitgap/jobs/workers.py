@@ -26,7 +26,7 @@ def usable_cores() -> int:
 
 
 def start_workers(module: str) -> list[Future[Any]]:
-    """Have each worker import `module`. Returns at once, with a future per worker for when it has."""
+    """Have each worker import `module`. Returns at once, with a future per worker."""
     global _pool
     count = min(usable_cores() - 1, int(psutil.virtual_memory().available / _BYTES_PER_WORKER) - 1)
     if count < 1 or multiprocessing.current_process().daemon:  # a daemon may not have children
@@ -39,7 +39,8 @@ def start_workers(module: str) -> list[Future[Any]]:
 
 def submit(function: Callable[..., object], *arguments: object) -> Future[Any]:
     assert _pool is not None, "start_workers comes first"
-    return _pool.submit(function, *arguments)
+    future: Future[Any] = _pool.submit(function, *arguments)
+    return future
 
 
 def stop_workers() -> None:

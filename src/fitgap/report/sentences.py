@@ -5,7 +5,7 @@ import math
 from fitgap.remedies.recipe import REMEDIES
 from fitgap.study.metrics import ERROR_RATE, Metric, metrics_for
 from fitgap.study.records import Study
-from fitgap.wording import counted, readable
+from fitgap.wording import counted
 
 _VERDICTS = {
     "overfitting": "Left alone, the network overfits.",
@@ -33,7 +33,9 @@ def amount(study: Study, key: str, value: float, sign: str = "") -> str:
     """A score or a gain, with the same decimals as every other of its kind."""
     if shown_metrics(study)[key] is ERROR_RATE:
         return f"{value:{sign}z.1%}"
-    size = max(study.final.test[key], 1e-9)
+    size = study.final.test[key]
+    if not 1e-5 < size < 1e12:
+        return f"{value:{sign}z.2e}"
     decimals = max(0, 2 - math.floor(math.log10(size))) + (1 <= size < 100)
     return f"{value:{sign}z,.{decimals}f}"
 
@@ -91,8 +93,13 @@ def next_step(study: Study) -> str:
         return "Deal with the faults among the findings before you trust these scores."
     if final > 0.97 * constant:
         return (
-            f"A constant guess scores {readable(constant)}, about as well: these columns say "
-            "little about the target. Look for better ones."
+            "The model does not clearly beat a constant guess: it found little in these columns "
+            "that holds for the test rows. Look for better ones."
+        )
+    if final > 1.02 * study.baseline.test["loss"]:
+        return (
+            "What won on validation rows lost on the test rows, so one of them is too small or "
+            "they differ. Add rows, or compare with another --seed."
         )
     if final > 0.99 * linear:
         return (

@@ -1,5 +1,8 @@
 """Dates in the spellings that spreadsheets and people use."""
 
+import functools
+import operator
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -7,12 +10,15 @@ from numpy.typing import NDArray
 _CLOCK = r"(?:[T ,]+\d\d?:\d\d.*)?"
 _YEAR_FIRST = rf"\d{{4}}(?:[-/.]\d\d?[-/.]\d\d?{_CLOCK}|-(?:0[1-9]|1[0-2]))"
 _YEAR_LAST = rf"^(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d)({_CLOCK})$"
+MONTH_YEAR = r"^(0[1-9]|1[0-2])[-/.]((?:19|20)\d\d)$"
+ZONE = r":\d\d(?:\.\d+)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
-_NAMED = rf"(?:\d\d?[- ]{_MONTH}[- ,]+(?:\d{{4}}|\d\d)|{_MONTH} (?:\d\d?,? )?\d{{4}}){_CLOCK}"
+_NAMED = rf"(?:\d\d?[- ]?{_MONTH}[- ,]*(?:\d{{4}}|\d\d)|{_MONTH} (?:\d\d?,? )?\d{{4}}){_CLOCK}"
 
 
 def looks_like_date(text: pd.Series) -> pd.Series:
-    return text.str.fullmatch(_YEAR_FIRST) | text.str.fullmatch(_NAMED) | has_year_last(text)
+    forms = (text.str.fullmatch(form) for form in (_YEAR_FIRST, _YEAR_LAST, _NAMED, MONTH_YEAR))
+    return functools.reduce(operator.or_, forms)
 
 
 def has_year_last(text: pd.Series) -> pd.Series:
@@ -31,7 +37,7 @@ def read_dates(text: pd.Series, day_first: bool) -> NDArray[np.float64]:
     """Days since 1970 in UTC; NaN marks a cell that is no date."""
     codes, spellings = text.factorize()
     dates = pd.Series(spellings)
-    dates = dates.where(looks_like_date(dates))
+    dates = dates.where(looks_like_date(dates)).str.replace(MONTH_YEAR, r"\2-\1", regex=True)
     year_last = has_year_last(dates).fillna(False)
     reordered = (
         dates[year_last]

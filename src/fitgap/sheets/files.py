@@ -17,14 +17,15 @@ from python_calamine import CalamineError
 
 from fitgap import limits
 from fitgap.errors import InputError
-from fitgap.sheets.layout import TOP_ROWS, header_position, table_in
+from fitgap.sheets.layout import TOP_ROWS, count_named, header_position, table_in
 from fitgap.sheets.table import Table
 from fitgap.sheets.text import TEXT, as_text
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
 _FORMATS = "Give a CSV, TSV, Parquet or xlsx file."
-_SEPARATORS = "\t;|,"  # in a tie the comma loses: it also serves as a decimal mark
+# How far each is trusted: commas are also decimal marks, and bars also join lists within a cell.
+_SEPARATORS = {"\t": 1.0, ";": 1.0, ",": 0.97, "|": 0.9}
 _MEMORY_PER_BYTE = 8
 
 
@@ -76,16 +77,19 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _read_workbook(path: Path, expected: Collection[str]) -> Table:
-    """The largest sheet is the table; the others are taken for notes."""
+    """The table is the largest sheet with the expected names; the others are taken for notes."""
     sheets = pd.read_excel(
         path, None, header=None, dtype=object, na_filter=False, engine="calamine"
     )
-    largest, *others = sorted(sheets, key=lambda sheet: -sheets[sheet].size)
+    tops = {name: sheet[:TOP_ROWS].to_numpy() for name, sheet in sheets.items()}
+    largest, *others = sorted(
+        sheets, key=lambda s: (-count_named(tops[s], expected), -sheets[s].size)
+    )
     grid = sheets[largest].astype(TEXT)
     _check_shape(path.name, *grid.shape)
     table = table_in(grid.set_axis(grid.index + 1), path.name, expected)
     for other in others:
-        if any(set(table.columns) <= set(row) for row in sheets[other][:TOP_ROWS].to_numpy()):
+        if any(set(table.columns) <= set(row) for row in tops[other]):
             raise InputError(
                 f"{path.name} holds the same columns on sheets {largest!r} and {other!r}. "
                 "Save the sheet that you mean as a file of its own."
@@ -106,10 +110,14 @@ def _read_delimited(path: Path, expected: Collection[str]) -> Table:
         separator: list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
         for separator in _SEPARATORS
     }
-    separator = max(splits, key=lambda candidate: _regularity(splits[candidate]))
+    separator = max(
+        splits,
+        key=lambda s: (count_named(splits[s], expected), _SEPARATORS[s] * _regular(splits[s])),
+    )
     top = splits[separator]
     width = max(map(len, top))
-    _check_shape(path.name, max(text.count("\n"), text.count("\r")) - 1, width)
+    line_ends = max(text.count("\n"), text.count("\r"))
+    _check_shape(path.name, line_ends - 1, width)
     try:
         chunks = pd.read_csv(
             io.BytesIO(text.encode()),
@@ -128,15 +136,30 @@ def _read_delimited(path: Path, expected: Collection[str]) -> Table:
             f"{path.name} is not a regular table ({cause}). Check its quotes."
         ) from None
     grid.index += 1
+    if len(grid) < line_ends + (text[-1] not in "\r\n"):  # some cells span lines
+        _refuse_stray_quotes(text, separator, path.name)
     if any(cell.strip() for row in top for cell in row):
         _refuse_long_rows(grid, header_position(top, expected), top, path.name)
     return table_in(grid, path.name, expected, separator)
 
 
-def _regularity(rows: list[list[str]]) -> float:
-    """How many rows split into the same number of cells, counting wider splits a little more."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max((count * (1 if width > 2 else 0.8) for width, count in widths.items()), default=0)
+def _regular(rows: list[list[str]]) -> int:
+    """How many rows split into the same number of cells."""
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+
+def _refuse_stray_quotes(text: str, separator: str, name: str) -> None:
+    """A quote that opens a cell by accident swallows every row up to the next quote."""
+    lines = io.StringIO(text, newline=None)
+    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1
+    try:
+        for _ in reader:
+            start = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{name}, line {start}: a quote opens a cell that never closes properly. "
+            "Remove it, or double it and put quotes around the whole cell."
+        ) from None
 
 
 def _refuse_long_rows(grid: pd.DataFrame, header: int, top: list[list[str]], name: str) -> None:

@@ -1,7 +1,7 @@
 """Find the table in a grid of cells: its header, its rows and its columns."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,16 @@ def header_position(rows: Sequence[Sequence[str]], expected: Collection[str]) ->
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     # A header may leave one cell empty, above the row labels.
     usual = int(np.median([count for count in filled if count]))
-    full = [index for index, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2))]
+    full = [
+        i for i, n in enumerate(filled) if n >= usual or (n == usual - 1 > 1 and not rows[i][0])
+    ]
+    return max(full, key=lambda index: count_named([rows[index]], expected))
+
+
+def count_named(rows: Iterable[Iterable[object]], expected: Collection[str]) -> int:
+    """How many of `expected` stand in `rows`. Numbers do not count: data is full of them."""
     keys = {name_key(name) for name in expected if not re.fullmatch(r"[\d.]*", name)}
-    return max(full, key=lambda index: len(keys & set(map(name_key, rows[index]))))
+    return len(keys & {name_key(cell) for row in rows for cell in row}) if keys else 0
 
 
 def table_in(
@@ -66,7 +73,8 @@ def _without_footer(body: pd.DataFrame) -> pd.DataFrame:
     if body.shape[1] > 2 and len(gaps) < len(body) / 2:
         for start in gaps[gaps >= len(body) - 10]:
             below = body.iloc[start:]
-            if ((below != "").sum(axis=1) == 1).all():
+            cells = [cell for row in below.to_numpy() for cell in row if cell]
+            if len(cells) == len(below) and all(re.search(r"\w\W? \w", cell) for cell in cells):
                 body = body.iloc[:start]
                 break
     if len(body) > 2 and any(map(_TOTAL.fullmatch, body.iloc[-1])) and _sums_last(body):

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 Mark = Literal[".", ","]
 
 _PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[iI]nf(?:inity)?)"
-_CURRENCY = "[$€£¥₹]"
+_CURRENCY = "(?:[$€£¥₹]|USD|EUR|GBP|CHF|JPY|INR)"
+_CLOCK = r"^(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 _GROUPED = {
     ".": r"[-+]?[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:[ ']\d{3})+)(?:\.\d*)?",
     ",": r"[-+]?[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d*)?",
@@ -42,6 +43,9 @@ def read_numbers(text: pd.Series) -> Readings:
         return Readings(point, np.where(text.str.contains(".", regex=False), np.nan, point))
     codes, spellings = text.factorize()
     bare = _without_ornament(pd.Series(spellings))
+    if (clocks := bare.str.fullmatch(_CLOCK)).any():
+        hours = bare[clocks].str.extract(_CLOCK).fillna("0").astype(float) @ [1, 1 / 60, 1 / 3600]
+        bare = bare.mask(clocks, hours.astype(bare.dtype))
     divisor = np.where(bare.str.endswith("%"), 100, 1)
     bare = bare.str.removesuffix("%").str.strip()
     return Readings(*((_with_mark(bare, mark) / divisor)[codes] for mark in (".", ",")))

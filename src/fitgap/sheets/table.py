@@ -7,7 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
+from pandas.api.types import (
+    is_bool_dtype,
+    is_datetime64_any_dtype,
+    is_numeric_dtype,
+    is_timedelta64_dtype,
+)
 
 from fitgap.errors import InputError
 from fitgap.sheets import dates
@@ -28,10 +33,13 @@ class Table:
         self.separator = separator
         self.columns: list[str] = list(cells.columns)
         self._texts: dict[str, pd.Series] = {}
-        self._numbers: dict[str, NDArray[np.float64]] = {}
+        self._numbers: dict[tuple[str, str], NDArray[np.float64]] = {}
 
     def __len__(self) -> int:
         return len(self.cells)
+
+    def has(self, name: str) -> bool:
+        return name_key(name) in self._by_key
 
     def find(self, name: object) -> str:
         """The column that `name` means, whatever its letter case and spacing."""
@@ -61,14 +69,19 @@ class Table:
 
     def text(self, column: str) -> pd.Series:
         if column not in self._texts:
-            self._texts[column] = as_text(self.cells[column])
+            try:
+                self._texts[column] = as_text(self.cells[column])
+            except UnicodeError:
+                raise InputError(
+                    f"Column {column!r} of {self.name} holds bytes that are not text. Remove it."
+                ) from None
         return self._texts[column]
 
-    def numbers(self, column: str) -> NDArray[np.float64]:
-        """NaN marks a cell that is missing or is no number."""
-        if column not in self._numbers:
-            self._numbers[column] = self._read_numbers(column)
-        return self._numbers[column]
+    def numbers(self, column: str, unit: str = "") -> NDArray[np.float64]:
+        """NaN marks a cell that is missing or is no number. A cell may end in `unit`."""
+        if (column, unit) not in self._numbers:
+            self._numbers[column, unit] = self._read_numbers(column, unit)
+        return self._numbers[column, unit]
 
     def unread(self, column: str, values: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which cells hold something although `values`, a reading of the column, has NaN."""
@@ -81,6 +94,12 @@ class Table:
         if is_datetime64_any_dtype(self.cells[column]):
             return self.cells[column].notna().to_numpy()
         return dates.looks_like_date(self.text(column)).to_numpy(bool)
+
+    def has_zone(self, column: str) -> bool:
+        cells = self.cells[column]
+        if is_datetime64_any_dtype(cells):
+            return cells.dt.tz is not None
+        return bool(self.text(column).str.contains(dates.ZONE).any())
 
     def day_first(self, column: str) -> bool | None:
         """The order of day and month that this column shows, or else any other does."""
@@ -115,10 +134,13 @@ class Table:
     def _is_text(self, column: str) -> bool:
         return not is_numeric_dtype(self.cells[column]) or is_bool_dtype(self.cells[column])
 
-    def _read_numbers(self, column: str) -> NDArray[np.float64]:
+    def _read_numbers(self, column: str, unit: str) -> NDArray[np.float64]:
+        if is_timedelta64_dtype(self.cells[column]):
+            return np.asarray(self.cells[column].dt.total_seconds(), np.float64)
         if not self._is_text(column):
             return self.cells[column].to_numpy(np.float64, na_value=np.nan)
-        readings = read_numbers(self.text(column))
+        text = self.text(column)
+        readings = read_numbers(text.str.removesuffix(unit).str.strip() if unit else text)
         mark = readings.mark
         if mark is None and len(readings.disputed):
             mark = self._settle(column, readings)

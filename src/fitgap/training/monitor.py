@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from fitgap.curves.history import Curves
-from fitgap.curves.stopping import apply_stopping_rule
+from fitgap.curves.stopping import best_check
 from fitgap.seeding import stream
 from fitgap.training.evaluation import evaluate
 from fitgap.training.jobs import Job, Snapshot, Trained
@@ -62,7 +62,7 @@ class Monitor:
                 epoch = step * schedule.batch_size / len(self._jobs[member].fold.train)
                 history.append((epoch, train_losses[member], losses[slot], watched[slot]))
                 check = len(history) - 1
-                best = apply_stopping_rule([each[3] for each in history], schedule.patience).best
+                best = best_check([each[3] for each in history], schedule.patience)
                 if check == best or step == schedule.steps:
                     own = {name: array[member].copy() for name, array in arrays.items()}
                     self._last[member] = Snapshot(

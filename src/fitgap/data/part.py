@@ -1,0 +1,61 @@
+"""Some of the rows of a table, and the ways to read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fitgap.data.columns import Column, Rows
+from fitgap.data.levels import level_hashes
+from fitgap.data.target import Target
+from fitgap.data.units import copy_labels, join_labels
+from fitgap.errors import InputError
+from fitgap.sheets.table import Table
+from fitgap.sheets.text import means_missing
+
+
+@dataclass(frozen=True)
+class Part:
+    table: Table
+    rows: Rows
+
+    def take(self, chosen: NDArray[np.bool_]) -> "Part":
+        return Part(self.table, self.rows[chosen])
+
+    def values(self, columns: Sequence[Column]) -> list[NDArray[np.float64]]:
+        return [column.values(self.table)[self.rows] for column in columns]
+
+    def labels(self, target: Target) -> NDArray[np.float64]:
+        return target.values(self.table)[self.rows]
+
+    def ids(self, name: str) -> NDArray[np.float64]:
+        """A number per row that is equal for equal IDs, in any table. NaN where there is none."""
+        if not self.table.has(name):
+            return np.full(len(self.rows), np.nan)
+        text = self.table.text(self.table.find(name)).iloc[self.rows]
+        return np.where(means_missing(text), np.nan, level_hashes(text))
+
+    def times(self, time: Column) -> NDArray[np.float64]:
+        (times,) = self.values([time])
+        if len(missing := self.rows[np.isnan(times)]):
+            raise InputError(
+                f"--time needs a time in every row, but {time.name!r} has none in "
+                f"{self.table.where(missing)}. Fill it in, or remove the row."
+            )
+        return times
+
+    def units(self, columns: Sequence[Column], group: str | None) -> Rows:
+        copies = copy_labels(self.values(columns))
+        if group is None:
+            return copies
+        codes = pd.factorize(self.ids(group))[0]
+        return join_labels(copies, np.where(codes < 0, len(codes) + np.arange(len(codes)), codes))
+
+    def strata(self, target: Target) -> Rows:
+        labels = self.labels(target)
+        if target.classes:
+            return labels.astype(np.intp)
+        bins = min(10, len(labels) // 10)
+        return np.searchsorted(np.quantile(labels, np.arange(1, bins) / bins), labels)
