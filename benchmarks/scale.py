@@ -20,7 +20,12 @@ def main(tables):
         with tempfile.TemporaryDirectory() as scratch:
             frame.to_csv(Path(scratch, "adult.csv"), index=False)
             measured = measure(
-                FITGAP, "fit", Path(scratch, "adult.csv"), "--out", Path(scratch, "run")
+                FITGAP,
+                "fit",
+                Path(scratch, "adult.csv"),
+                "--out",
+                Path(scratch, "run"),
+                watch_memory=True,
             )
         print(f"| {len(frame):,} | {measured.seconds:.0f} | {measured.peak_gb:.2f} |", flush=True)
 

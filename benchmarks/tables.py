@@ -60,8 +60,9 @@ def score(task, truth, predictions):
 def summarise(results):
     for quantity in ("loss", "error", "seconds"):
         table = results.pivot(index="table", columns="tool", values=quantity).dropna()
-        ratios = np.exp(np.log(table.rdiv(table["fitgap"], axis=0)).mean())
-        table.loc["fitgap / tool, geometric mean"] = ratios
+        if "fitgap" in table:
+            ratios = np.exp(np.log(table.rdiv(table["fitgap"], axis=0)).mean())
+            table.loc["fitgap / tool, geometric mean"] = ratios
         print(f"\n{quantity}\n{table.to_string(float_format='{:.5g}'.format)}")
 
 

@@ -116,3 +116,14 @@ def test_german_credit():
     assert (prepare(path, None, Request("class"), 0).test.labels == 0).sum() == 75
     assert study.diagnosis.verdict == "overfitting"
     assert study.final.test["loss"] < 0.55
+
+
+def test_only_a_recipe_without_early_stopping_is_retrained_on_every_row(classified):
+    stages, frame = set(), numbers().assign(y=lambda rows: rows.a * rows.b)
+    result = fitgap.fit(frame, effort="quick", progress=lambda stage, done: stages.add(stage))
+    assert not result.study.recipe.early_stopping
+    assert "Using every training row" in stages
+    assert classified.study.recipe.early_stopping
+    for model, retrained in ((result, True), (classified, False)):
+        assert sum(model.ensemble.shares) == pytest.approx(1)
+        assert (model.ensemble.shares[-1] == 1 / 3) == retrained

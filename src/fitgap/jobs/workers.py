@@ -32,7 +32,11 @@ def start_workers(module: str) -> list[Future[Any]]:
     if count < 1 or multiprocessing.current_process().daemon:  # a daemon may not have children
         return []
     _pool = loky.get_reusable_executor(
-        count, timeout=_IDLE_SECONDS, initializer=_prepare, initargs=(module,)
+        count,
+        timeout=_IDLE_SECONDS,
+        initializer=_prepare,
+        initargs=(module,),
+        env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},  # a larger table after a small one is no leak
     )
     return [_pool.submit(os.getpid) for _ in range(count)]
 
@@ -51,10 +55,9 @@ def stop_workers() -> None:
 
 
 @contextmanager
-def workers_for(module: str) -> Iterator[None]:
-    start_workers(module)
+def workers_for(module: str) -> Iterator[list[Future[Any]]]:
     try:
-        yield
+        yield start_workers(module)
     finally:
         stop_workers()
 

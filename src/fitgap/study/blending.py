@@ -1,29 +1,51 @@
-"""Pick the trials that make up the final model, by their out-of-fold predictions."""
+"""Choose the networks that make up the final model."""
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from fitgap.study.metrics import Metric, Values
-from fitgap.study.trials import Trial
+from fitgap.data.dataset import Dataset
+from fitgap.study.metrics import Metric, Values, metrics_for
+from fitgap.study.trials import Trial, Trials
+from fitgap.training.ensemble import Ensemble
 
 _PICKS = 8
+_FADE = 0.03  # a trial this much worse than another gets 1/e of its share
+_SMALLEST_SHARE = 0.04
+_RETRAINED_SHARE = 1 / 3
 
 
-def blend(
-    winner: Trial, pool: Sequence[Trial], metric: Metric, labels: Values
-) -> list[tuple[Trial, float]]:
-    """Greedy selection with replacement (Caruana et al. 2004), starting from the winner.
+def final_model(winner: Trial, trials: Trials, data: Dataset) -> Ensemble:
+    """The winner's team comes first."""
+    folds = data.folds.final
+    others = (trial.with_better_stopping() for trial in trials.finished(folds))
+    pool = [winner, *(trial for trial in others if trial.candidate != winner.candidate)]
+    labels = np.concatenate([data.train.labels[fold.val] for fold in folds])
+    # Greedy picks find trials that complement each other, but chase noise; merit steadies them.
+    shares = (_greedy(pool, metrics_for(data.target.task)["loss"], labels) + _by_merit(pool)) / 2
+    kept = np.flatnonzero(shares >= _SMALLEST_SHARE)
+    teams, shares = [pool[index].team for index in kept], shares[kept] / shares[kept].sum()
 
-    `labels` are those of the folds' validation rows, end to end. Returns each trial's share.
-    """
-    trials = [winner, *(trial for trial in pool if trial.candidate != winner.candidate)]
-    predictions = [np.concatenate([s.val_predictions for s in trial.snapshots]) for trial in trials]
+    if not winner.candidate.recipe.early_stopping:  # then it can do without validation rows
+        (retrained,) = trials.run("Using every training row", [winner.candidate], data.folds.whole)
+        teams.append(replace(retrained.team, temperatures=winner.team.temperatures))
+        shares = np.append(shares * (1 - _RETRAINED_SHARE), _RETRAINED_SHARE)
+    return Ensemble(trials.setting.objective, tuple(teams), tuple(shares.tolist()))
+
+
+def _greedy(pool: Sequence[Trial], metric: Metric, labels: Values) -> Values:
+    """Selection with replacement by out-of-fold loss (Caruana et al. 2004), from the first."""
+    predictions = [np.concatenate([s.val_predictions for s in trial.snapshots]) for trial in pool]
     picks, total = [0], predictions[0]
     for size in range(2, _PICKS + 1):
-        picks.append(
-            int(np.nanargmin([metric.score((total + p) / size, labels) for p in predictions]))
-        )
+        losses = [metric.score((total + each) / size, labels) for each in predictions]
+        picks.append(int(np.nanargmin(losses)))
         total = total + predictions[picks[-1]]
-    return [(trials[index], count / _PICKS) for index, count in Counter(picks).items()]
+    return np.bincount(picks, minlength=len(pool)) / _PICKS
+
+
+def _by_merit(pool: Sequence[Trial]) -> Values:
+    losses = np.array([trial.val_loss for trial in pool]).clip(np.finfo(float).tiny)
+    merits: Values = (losses.min() / losses) ** (1 / _FADE)
+    return merits / float(merits.sum())

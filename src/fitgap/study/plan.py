@@ -20,7 +20,7 @@ _STRENGTHS: dict[Effort, dict[str, tuple[float, ...]]] = {
         "augmentation": (0.2, 0.1, 0.4, 0.7),
     },
 }
-_LENGTH: dict[Effort, float] = {"quick": 0.3, "standard": 1, "thorough": 2}
+_LENGTH: dict[Effort, float] = {"quick": 0.25, "standard": 1, "thorough": 2}
 _MOST_WAVES = 256
 _LARGE = 2000  # training rows
 
@@ -47,15 +47,15 @@ class Plan:
 
 def make_plan(data: Dataset, effort: Effort) -> Plan:
     rows = len(data.train.labels)
-    width, batch_size, rate = (128, 256, 0.012) if rows >= _LARGE else (64, 128, 0.02)
-    steps = 600 * (max(rows, 400) / 750) ** 0.55 * _LENGTH[effort]
+    width, batch_size, rate = (128, 256, 0.014) if rows >= _LARGE else (64, 128, 0.02)
+    linear = Network((), len(data.target.classes) or 1, data.encoder.vocabulary)
+    networks = _views(replace(linear, hidden=(width,) * 3), data)
+    # Many inputs make each step dearer and overfitting quicker, so they get fewer steps.
+    crowding = min(4, max(1, networks[0].widths(data.train.inputs)[0] / (2 * width)))
+    steps = 550 * (max(rows, 400) / 750) ** 0.55 / crowding**0.5 * _LENGTH[effort]
     schedule = Schedule(round(steps), batch_size, rate)
     strengths = dict(_STRENGTHS[effort])
     strengths["weight_decay"] = tuple(_decay(each, schedule) for each in strengths["weight_decay"])
-
-    linear = Network((), len(data.target.classes) or 1, data.encoder.vocabulary)
-    plain = replace(linear, hidden=(width,) * 3)
-    networks = _views(plain, data)
     linear_schedule = Schedule(300, 256, 0.05, checks=4)
     return Plan(
         networks[: 1 if effort == "quick" else None],

@@ -1,14 +1,12 @@
 """The steps of `fit`, in order."""
 
-import numpy as np
 import torch
 
 from fitgap import limits
 from fitgap.attribution.shapley import on_off_combinations
 from fitgap.curves.diagnosis import diagnose_curves
 from fitgap.data.dataset import Dataset
-from fitgap.study.blending import blend
-from fitgap.study.metrics import metrics_for
+from fitgap.study.blending import final_model
 from fitgap.study.plan import Effort, Plan, make_plan
 from fitgap.study.records import Study
 from fitgap.study.scoring import Scoring
@@ -39,12 +37,7 @@ def run_study(
     linear, *switched = trials.run("Switching remedies on and off", wanted, folds)
     baseline, winner = switched[0], switched[-1]
 
-    pool = [trial.with_better_stopping() for trial in trials.finished(folds)]
-    val_labels = np.concatenate([data.train.labels[fold.val] for fold in folds])
-    parts, shares = zip(
-        *blend(winner, pool, metrics_for(data.target.task)["loss"], val_labels), strict=True
-    )
-    model = Ensemble(objective, tuple(trial.team for trial in parts), shares)
+    model = final_model(winner, trials, data)
 
     progress("Scoring the test rows", 1.0)
     scoring = Scoring(data, seed)
@@ -68,7 +61,7 @@ def run_study(
         sweeps=found.sweeps,
         findings=data.findings,
         trainings=len(trials),
-        members=len(parts) * len(folds),
+        members=len(model.teams) * len(folds),
         seed=seed,
     )
     return study, model
@@ -77,7 +70,7 @@ def run_study(
 def _estimate(data: Dataset, plan: Plan) -> tuple[float, float]:
     """The work of the likely trainings, and the bytes that their snapshots and predictions take."""
     folds, inputs = data.folds, data.train.inputs
-    recipes = len(plan.networks) + len(plan.sweep) + 5
+    recipes = len(plan.networks) + len(plan.sweep) + 6
     jobs = recipes * len(folds.search) + 8 * len(set(folds.final) - set(folds.search))
     job = Job(plan.networks[0], plan.schedule, plan.starter, folds.final[0])
     outputs = job.network.outputs
