@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from fitgap.attribution.intervals import PairedBootstrap
+from fitgap.attribution.intervals import Estimate, PairedBootstrap
 from fitgap.attribution.shapley import on_off_combinations, shapley_gain
 
 
@@ -28,9 +28,8 @@ def test_a_gain_is_the_mean_over_every_order(values):
 
 
 def interval(differences, units=None, **options):
-    trainings, rows = differences.shape
-    units = np.arange(rows) if units is None else units
-    bootstrap = PairedBootstrap(units, trainings, np.random.default_rng(0))
+    units = np.arange(differences.shape[1]) if units is None else units
+    bootstrap = PairedBootstrap(units, np.random.default_rng(0))
     return bootstrap.estimate(bootstrap.singles(differences, np.asarray), **options).interval
 
 
@@ -46,7 +45,7 @@ def test_either_source_of_doubt_alone_gives_its_t_interval():
 
 
 def test_groups_count_once():
-    groups = np.random.default_rng(2).normal(size=12)
+    groups = np.linspace(-2, 2, 12)
     differences = np.tile(np.repeat(groups, 25), (5, 1))
     assert interval(differences, np.repeat(range(12), 25)) == pytest.approx(
         t_interval(groups), abs=0.04
@@ -74,4 +73,12 @@ def test_a_single_group_falls_back_on_its_rows():
     rows = np.random.default_rng(4).normal(size=200)
     assert interval(np.tile(rows, (5, 1)), np.zeros(200, int)) == pytest.approx(
         t_interval(rows), abs=0.015
+    )
+
+
+def test_a_variance_gets_a_log_interval():
+    low, high = Estimate(2.0, (1.0, 3.0)).as_variance().interval
+    assert np.log([low, high]) == pytest.approx(np.log(2) + np.array([-0.5, 0.5]))
+    assert Estimate(1.0, (-20.0, 22.0)).as_variance().interval == pytest.approx(
+        (0, 21 * np.e), abs=1e-6
     )

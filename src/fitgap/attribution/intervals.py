@@ -1,8 +1,8 @@
 """95% intervals for differences between scores on the same test rows.
 
-A score is kept as one vector: its estimate, its value in each resample of the rows, its value for
-each training, and its value in each block of rows. Every score shares the resamples and the
-trainings, so a gain is plain arithmetic on these vectors and stays paired.
+A score is kept as one vector: its estimate, its value in each resample of the rows, and what each
+block of rows adds to it under each training. Every score shares the resamples and the trainings,
+so a gain is plain arithmetic on these vectors and stays paired.
 """
 
 from collections.abc import Callable
@@ -24,59 +24,91 @@ class Estimate:
     value: float
     interval: tuple[float, float]
 
+    def as_variance(self) -> "Estimate":
+        """Redraw the interval on a log scale, as suits a positive measure of scatter."""
+        if self.value <= 0:
+            return self
+        down, up = (abs(bound / self.value - 1) for bound in self.interval)
+        # Past a factor of e the log scale would explode, so go on in a straight line.
+        factors = np.exp(-down), np.exp(min(up, 1)) * max(up, 1)
+        return Estimate(
+            self.value, (float(self.value * factors[0]), float(self.value * factors[1]))
+        )
+
 
 class PairedBootstrap:
-    """Resamples whole `units` (a label per test row), for scores of `trainings` models each."""
+    """Resamples whole `units` (a label per test row) of one test set."""
 
-    def __init__(self, units: NDArray[np.intp], trainings: int, rng: np.random.Generator) -> None:
+    def __init__(self, units: NDArray[np.intp], rng: np.random.Generator) -> None:
         if (units == units[0]).all():  # one unit shows no scatter, so its rows must
             units = np.arange(len(units))
         labels, unit = np.unique(units, return_inverse=True)
         # Random bundles of independent units are independent too, and bound the cost.
         self._block = (rng.permutation(len(labels)) % _MOST_BLOCKS)[unit]
-        self._sizes = np.bincount(self._block)
+        self._shares = np.bincount(self._block) / len(units)
         self._units = len(labels)
-        blocks = len(self._sizes)
+        blocks = len(self._shares)
         draws = rng.multinomial(blocks, np.full(blocks, 1 / blocks), _RESAMPLES)
         counts = np.vstack([np.ones(blocks), draws])
-        self._weights = counts / (counts @ self._sizes)[:, None]
-        self._cuts = np.cumsum([1, _RESAMPLES, trainings])
+        self._weights = counts / (counts @ self._shares)[:, None]
 
     def singles(self, costs: Values, finish: Callable[[Values], Values]) -> Values:
         """The mean score of single models. `costs` is (trainings, rows); `finish` scores a mean."""
-        sums = np.array([np.bincount(self._block, each) for each in costs])
-        scores = finish(sums @ self._weights.T)
-        return np.concatenate([scores.mean(axis=0), scores[:, 0], sums.mean(axis=0)])
+        parts = self._parts(costs)
+        scores = finish(parts @ self._weights.T).mean(axis=0)
+        return np.concatenate([scores, self._linearised(parts, finish).ravel()])
 
     def ensemble(
         self, costs: Values, without_each: Values, finish: Callable[[Values], Values]
     ) -> Values:
         """An ensemble's score. `without_each` has its costs with each training left out in turn."""
-        sums = np.bincount(self._block, costs)
+        parts = self._parts(costs[None])
+        others = self._linearised(self._parts(without_each), finish)
         # Jackknife pseudo-values scatter as the scores of independent trainings would.
-        pseudo_values = (1 - len(without_each)) * finish(without_each.mean(axis=1))
-        return np.concatenate([finish(self._weights @ sums), pseudo_values, sums])
+        scatter = (1 - len(others)) * (others - others.mean(axis=0))
+        pseudo_values = self._linearised(parts, finish) + scatter
+        return np.concatenate([finish(self._weights @ parts[0]), pseudo_values.ravel()])
 
     def estimate(self, gain: Values, of_error_rate: bool = False) -> Estimate:
         """Join the two sources of doubt in one t interval, with Welch's degrees of freedom."""
-        (value,), resampled, by_training, by_block = np.split(gain, self._cuts)
-        counts = np.array([len(by_block), len(by_training)])
-        variances = np.array([resampled.var() * counts[0], by_training.var()]) / (counts - 1)
-        half = 0.0
+        (value,), resampled, flat = np.split(gain, [1, 1 + _RESAMPLES])
+        parts = flat.reshape(-1, len(self._shares))
+        trainings, blocks = parts.shape
+        by_training, by_block = parts.sum(axis=1), parts.mean(axis=0)
+        # Luck peculiar to one row under one training is in the bootstrap already: count it once.
+        peculiar = parts - by_block - np.outer(by_training - by_training.mean(), self._shares)
+        twice = np.sum(peculiar**2) / trainings * blocks / (blocks - 1)
+        freedoms = np.array([blocks, trainings]) - 1
+        variances = (
+            np.array([resampled.var() * blocks, max(0, by_training.var() - twice)]) / freedoms
+        )
+        low = high = value
         if (total := variances.sum()) > 0:
-            freedom = 1 / np.sum((variances / total) ** 2 / (counts - 1))
-            half = special.stdtrit(freedom, 0.975) * np.sqrt(total)
-        low, high = value - half, value + half
-        if of_error_rate and np.count_nonzero(by_block.round(9)) < _FEW_DISAGREEMENTS:
+            t = special.stdtrit(1 / np.sum((variances / total) ** 2 / freedoms), 0.975)
+            # A few rows often hold most of a loss, so lean towards their tail (Johnson 1978).
+            skew = np.mean((resampled - resampled.mean()) ** 3) / total**1.5
+            lean = np.clip(skew * (2 * t**2 + 1) / 6, -t / 2, t / 2)
+            low, high = value + np.sqrt(total) * (lean + np.array([-t, t]))
+        if of_error_rate and np.count_nonzero(by_block.round(12)) < _FEW_DISAGREEMENTS:
             exact_low, exact_high = self._exact_bounds(by_block)
             low, high = min(low, exact_low), max(high, exact_high)
         return Estimate(float(value), (float(low), float(high)))
 
+    def _parts(self, costs: Values) -> Values:
+        """(trainings, blocks): what each block adds to the mean cost."""
+        return np.array([np.bincount(self._block, each) for each in costs]) / len(self._block)
+
+    def _linearised(self, parts: Values, finish: Callable[[Values], Values]) -> Values:
+        """What each block adds to the score, to first order. The blocks add up to the score."""
+        means = parts.sum(axis=1, keepdims=True)
+        step = np.maximum(np.abs(means), 1e-100) * 1e-4
+        slopes = (finish(means + step) - finish(means)) / ((means + step) - means)
+        return np.asarray(slopes * (parts - means * self._shares) + finish(means) * self._shares)
+
     def _exact_bounds(self, by_block: Values) -> tuple[float, float]:
         """A bootstrap of rows that all agree has no width, so bound wins and losses exactly."""
-        units_per_row = self._units / self._sizes.sum()
         (fewest_won, most_won), (fewest_lost, most_lost) = (
-            _clopper_pearson(side.clip(0).sum() * units_per_row, self._units)
+            _clopper_pearson(side.clip(0).sum() * self._units, self._units)
             for side in (by_block, -by_block)
         )
         return fewest_won - most_lost, most_won - fewest_lost

@@ -11,7 +11,6 @@ from fitgap.data.levels import count_levels, level_codes, level_hashes
 from fitgap.errors import InputError
 from fitgap.sheets.dates import MONTH_YEAR
 from fitgap.sheets.table import Table
-from fitgap.sheets.text import as_text
 
 Rows = NDArray[np.intp]
 
@@ -92,7 +91,8 @@ def _holds_dates(table: Table, name: str, rows: Rows, words: Rows) -> bool:
     """Months written 01.2024 are the only dates that also read as numbers."""
     if len(words) > len(rows) / 100:
         return bool(table.looks_like_date(name)[words].mean() > 0.9)
-    return bool(as_text(table.cells[name].iloc[rows[:100]]).str.fullmatch(MONTH_YEAR).all())
+    could_be_years = (np.abs(np.modf(table.numbers(name)[rows[:100]])[0] - 0.2) < 0.01).all()
+    return bool(could_be_years and table.text(name).iloc[rows].str.fullmatch(MONTH_YEAR).all())
 
 
 def as_category(table: Table, name: str, rows: Rows) -> Column:

@@ -71,8 +71,8 @@ def grouped_finding(name: str) -> Finding:
         "group_column",
         "advice",
         f"Column {name!r} is a repeating ID, so each of its groups stays on one side "
-        "of every split and it is not a feature.",
-        "If you will only predict for groups already seen, pass --group none.",
+        "of every split and it is not a feature (--group none overrides).",
+        "Override this only if you will predict for groups already seen.",
         f"column {name!r}",
     )
 
@@ -81,7 +81,7 @@ def _left_out(name: str) -> Finding:
     return Finding(
         "id_column",
         "advice",
-        f"Left out column {name!r}: like an ID, it names rows instead of describing them.",
+        f"Left out column {name!r}: like an ID, it only names rows.",
         "If it hides something useful, put that in a column of its own.",
         f"column {name!r}",
     )
@@ -91,7 +91,7 @@ def _possible_group(name: str) -> Finding:
     return Finding(
         "possible_group",
         "advice",
-        f"Column {name!r} is used as a feature, but it might mark groups of related rows.",
+        f"Column {name!r} is a feature, but it might mark groups of related rows.",
         "If you will predict for new values of it, pass it as --group.",
         f"column {name!r}",
     )

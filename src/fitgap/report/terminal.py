@@ -1,6 +1,7 @@
 """The summary that the command prints."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -11,7 +12,8 @@ from fitgap.report import sentences
 from fitgap.study.records import Line, Scores, Study
 from fitgap.wording import printable
 
-_STYLES = {"helped": "green", "hurt": "red", "fault": "bold red", "advice": "yellow"}
+_STYLES = {"helped": "green", "hurt": "red"}
+_MOST_ADVICE = 3
 
 
 def summary(study: Study) -> RenderableType:
@@ -36,48 +38,46 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def _ledger(study: Study) -> Table:
-    metrics = sentences.shown_metrics(study)
+    """Loss has its interval and its reading; the error rate, if there is one, only a margin."""
+    loss, *errors = sentences.shown_metrics(study).values()
+    amount = partial(sentences.amount, study)
     table = Table("On test rows", box=None, pad_edge=False, header_style="dim")
-    for metric in metrics.values():
-        table.add_column(metric.name, justify="right", no_wrap=True)
-        table.add_column("95%", no_wrap=True)
+    table.add_column(loss.name, justify="right")
+    for heading in ("95% interval", "", *(error.name for error in errors)):
+        table.add_column(heading, no_wrap=True)
 
     def add_scores(name: str, scores: Scores, style: str) -> None:
-        cells = (
-            cell for key in metrics for cell in (sentences.amount(study, key, scores[key]), "")
-        )
-        table.add_row(name, *cells, style=style)
+        error = [amount("error", scores["error"]) for _ in errors]
+        table.add_row(name, amount("loss", scores["loss"]), "", "", *error, style=style)
 
-    def gain(key: str, line: Line) -> tuple[str, str]:
-        if not line.measured:
-            return "", ""
-        reach = max(line.gain - line.interval[0], line.interval[1] - line.gain)
-        return sentences.amount(
-            study, key, line.gain, "+"
-        ), f"±{sentences.amount(study, key, reach)}"
+    def add_gain(name: str, line: Line, of_error: Line) -> None:
+        cells: list[RenderableType] = ["", "", Text(line.reading, _STYLES.get(line.reading, "dim"))]
+        if line.measured:
+            bounds = ", ".join(amount("loss", bound) for bound in line.interval)
+            cells[:2] = amount("loss", line.gain, "+"), Text(f"[{bounds}]")
+        if errors and of_error.measured:
+            margin = max(abs(bound - of_error.gain) for bound in of_error.interval)
+            cells.append(f"{amount('error', of_error.gain, '+')} ±{amount('error', margin)}")
+        table.add_row(f"  {sentences.label(name)}", *cells)
 
-    table.add_column(f"for {metrics['loss'].name}", no_wrap=True)
     add_scores("Baseline", study.baseline.test, "bold")
     for name, line in study.attribution["loss"].items():
         if line.reading != "not applicable":
-            cells = (cell for key in metrics for cell in gain(key, study.attribution[key][name]))
-            reading = Text(line.reading, _STYLES.get(line.reading, "dim"))
-            table.add_row(f"  {sentences.label(name)}", *cells, reading)
+            add_gain(name, line, study.attribution["error"][name])
     add_scores("Final", study.final.test, "bold")
     add_scores("Linear model", study.references["linear"], "dim")
     add_scores("Constant guess", study.references["constant"], "dim")
     return table
 
 
-def _findings(findings: tuple[Finding, ...], most: int = 4) -> Iterator[Text]:
-    shown = max(most, sum(finding.severity == "fault" for finding in findings))
-    for finding in findings[:shown]:
-        place = (
-            f" ({finding.where})"
-            if finding.where and not finding.where.startswith("column")
-            else ""
-        )
-        heading = (f"{finding.severity.capitalize()}: ", _STYLES[finding.severity])
-        yield Text.assemble(heading, plain(f"{finding.message}{place} {finding.fix}"))
-    if len(findings) > shown:
-        yield Text(f"The report has {len(findings) - shown} more of these.", "dim")
+def _findings(findings: tuple[Finding, ...]) -> Iterator[Text]:
+    """Every fault in full, and the gist of the first few pieces of advice."""
+    faults = [finding for finding in findings if finding.severity == "fault"]
+    advice = [finding for finding in findings if finding.severity == "advice"]
+    for fault in faults:
+        place = f" See {fault.where}." if fault.where else ""
+        yield Text.assemble(("Fault: ", "bold red"), plain(f"{fault.message}{place} {fault.fix}"))
+    for each in advice[:_MOST_ADVICE]:
+        yield Text.assemble(("Advice: ", "yellow"), plain(each.message))
+    if len(advice) > _MOST_ADVICE:
+        yield Text(f"The report has {len(advice) - _MOST_ADVICE} more.", "dim")

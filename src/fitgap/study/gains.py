@@ -49,8 +49,9 @@ def gain_lines(
     is_rate = scorer.metric is ERROR_RATE
     negligible = max(_NEGLIGIBLE * combinations[nothing][0], _NEGLIGIBLE_ERROR_RATE * is_rate)
 
-    def line(gain: Values, **views: float) -> Line:
+    def line(gain: Values, is_variance: bool = False, **views: float) -> Line:
         estimate = scorer.bootstrap.estimate(gain, of_error_rate=is_rate)
+        estimate = estimate.as_variance() if is_variance else estimate
         return Line(
             estimate.value, estimate.interval, _reading(*estimate.interval, negligible), **views
         )
@@ -70,7 +71,8 @@ def gain_lines(
             if remedy in everything
             else _zero("not selected", alone=0.0, if_removed=0.0)
         )
-    lines["ensembling"] = line(combinations[everything] - ensemble)
+    # Averaging always lowers a convex loss, by an amount that measures how far the models disagree.
+    lines["ensembling"] = line(combinations[everything] - ensemble, is_variance=not is_rate)
     lines["other_recipes"] = _zero("not selected") if final is ensemble else line(ensemble - final)
     return lines
 

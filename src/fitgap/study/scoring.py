@@ -31,9 +31,7 @@ class Scoring:
     ) -> tuple[dict[str, dict[str, Line]], Scores, Scores]:
         """The lines of each score, then the test scores of the baseline and of the final model."""
         data = self._data
-        bootstrap = PairedBootstrap(
-            data.test_units, len(data.folds.final), stream(self._seed, "bootstrap")
-        )
+        bootstrap = PairedBootstrap(data.test_units, stream(self._seed, "bootstrap"))
         scorers = {key: Scorer(m, data.test.labels, bootstrap) for key, m in self._metrics.items()}
 
         def singles(team: Team) -> dict[str, Values]:
