@@ -66,7 +66,8 @@ def outcome(study: Study) -> str:
     lines = study.attribution["loss"]
     helped = [remedy for remedy in REMEDIES if lines[remedy].reading == "helped"]
     if not helped:
-        return f"{change} No single remedy is shown to have helped."
+        averaging = " Ensembling helped." if lines["ensembling"].reading == "helped" else ""
+        return f"{change}{averaging} None of the four remedies is shown to have helped."
     best = max(helped, key=lambda remedy: lines[remedy].gain)
     rivals = (lines[other].gain for other in REMEDIES if other != best)
     if max(rivals) < lines[best].interval[0]:
