@@ -15,6 +15,8 @@ def lightgbm(x, y, test, classes):
     import lightgbm as lgb
     from sklearn.model_selection import KFold, StratifiedKFold
 
+    # LightGBM refuses some characters in column names.
+    x, test = (frame.set_axis(range(frame.shape[1]), axis=1) for frame in (x, test))
     folds = (StratifiedKFold if classes else KFold)(5, shuffle=True, random_state=0)
     predictions = []
     for train, val in folds.split(x, y):

@@ -26,6 +26,8 @@ for command in (fit, predict, demo):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make many lasting objects, and searching them for garbage only slows start-up.
+    gc.set_threshold(200_000)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell("Warning", message)

@@ -1,5 +1,6 @@
 """Worker processes, one per spare core, that outlive a call so that the next need not wait."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -64,4 +65,7 @@ def workers_for(module: str) -> Iterator[list[Future[Any]]]:
 
 def _prepare(module: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and stops us
+    gc.disable()  # imports make no garbage worth looking for
     import_module(module)
+    gc.freeze()
+    gc.enable()

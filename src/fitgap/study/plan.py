@@ -52,11 +52,12 @@ def make_plan(data: Dataset, effort: Effort) -> Plan:
     networks = _views(replace(linear, hidden=(width,) * 3), data)
     # Many inputs make each step dearer and overfitting quicker, so they get fewer steps.
     crowding = min(4, max(1, networks[0].widths(data.train.inputs)[0] / (2 * width)))
-    steps = 550 * (max(rows, 400) / 750) ** 0.55 / crowding**0.5 * _LENGTH[effort]
+    size = max(rows, 450) / 750
+    steps = 530 * min(size, size**0.55) / crowding**0.5 * _LENGTH[effort]
     schedule = Schedule(round(steps), batch_size, rate)
     strengths = dict(_STRENGTHS[effort])
     strengths["weight_decay"] = tuple(_decay(each, schedule) for each in strengths["weight_decay"])
-    linear_schedule = Schedule(300, 256, 0.05, checks=4)
+    linear_schedule = Schedule(200, 256, 0.06, checks=4)
     return Plan(
         networks[: 1 if effort == "quick" else None],
         schedule,

@@ -16,7 +16,7 @@ from fitgap.training.network import EMBEDDING_WIDTH
 
 # Numbers that a step touches, per population. Below the first, Python's overhead rules;
 # above the second, a population outgrows the cache.
-_SMALLEST, _LARGEST = 150_000, 1_500_000
+_SMALLEST, _LARGEST = 80_000, 1_500_000
 
 
 def train(setting: Setting, jobs: Sequence[Job], advance: Advance) -> list[Trained]:
