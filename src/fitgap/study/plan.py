@@ -22,7 +22,6 @@ _STRENGTHS: dict[Effort, dict[str, tuple[float, ...]]] = {
 }
 _LENGTH: dict[Effort, float] = {"quick": 0.25, "standard": 1, "thorough": 2}
 _MOST_WAVES = 256
-_LARGE = 2000  # training rows
 
 
 @dataclass(frozen=True)
@@ -47,11 +46,12 @@ class Plan:
 
 def make_plan(data: Dataset, effort: Effort) -> Plan:
     rows = len(data.train.labels)
-    width, batch_size, rate = (128, 256, 0.014) if rows >= _LARGE else (64, 128, 0.02)
+    width = 128 if rows >= 10_000 else 64
+    batch_size, rate = (256, 0.014) if rows >= 2000 else (128, 0.02)
     linear = Network((), len(data.target.classes) or 1, data.encoder.vocabulary)
     networks = _views(replace(linear, hidden=(width,) * 3), data)
     # Many inputs make each step dearer and overfitting quicker, so they get fewer steps.
-    crowding = min(4, max(1, networks[0].widths(data.train.inputs)[0] / (2 * width)))
+    crowding = min(4, max(1, networks[0].widths(data.train.inputs)[0] / 256))
     size = max(rows, 450) / 750
     steps = 530 * min(size, size**0.55) / crowding**0.5 * _LENGTH[effort]
     schedule = Schedule(round(steps), batch_size, rate)
