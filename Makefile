@@ -1,8 +1,9 @@
 PYTHON ?= python3
 DATA ?= ../shared/data/tables
+IMAGES ?= ../shared/data/images
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench bench-images
 
 install: .venv/.installed
 
@@ -14,6 +15,11 @@ install: .venv/.installed
 .venv-peers/.installed: benchmarks/requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --constraint constraints.txt --requirement $<
+	touch $@
+
+.venv-image-peers/.installed: benchmarks/requirements-images.txt pyproject.toml
+	$(PYTHON) -m venv .venv-image-peers
+	.venv-image-peers/bin/pip install --quiet --requirement $< --editable .
 	touch $@
 
 demo: install
@@ -33,3 +39,7 @@ bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/intervals.py
 	$(BIN)/python benchmarks/scale.py $(DATA)
 	$(BIN)/python benchmarks/tables.py $(DATA)
+
+bench-images: install .venv-image-peers/.installed
+	.venv-image-peers/bin/python benchmarks/augmentation.py
+	$(BIN)/python benchmarks/images.py $(IMAGES)

@@ -18,7 +18,7 @@ from fitgap.training import engine
 from fitgap.training.hardware import training_dtype
 from fitgap.training.jobs import Job, Schedule
 from fitgap.training.loop import Setting
-from fitgap.training.network import Network
+from fitgap.training.networks.perceptron import Perceptron
 from fitgap.training.objective import Objective
 
 FEATURES, WAVES, MEMBERS, REPEATS = 20, 2, 40, 3
@@ -58,7 +58,7 @@ def time_plain(data, width, steps, fused):
 
 
 def time_population(data, width, steps, dtype):
-    network = Network((width,) * 3, outputs=2, waves=WAVES)
+    network = Perceptron((width,) * 3, outputs=2, waves=WAVES)
     schedule = Schedule(steps, batch_size=width, learning_rate=1e-3, checks=1)
     folds = data.folds.search
     jobs = [

@@ -15,13 +15,14 @@ import torch
 from fitgap.attribution.shapley import on_off_combinations
 from fitgap.data.dataset import Examples, Request, prepare
 from fitgap.remedies.recipe import REMEDIES, Recipe
+from fitgap.study.meter import Meter
 from fitgap.study.scoring import Scoring
 from fitgap.study.trials import Candidate, Trials
 from fitgap.training.ensemble import Ensemble
 from fitgap.training.hardware import training_dtype
 from fitgap.training.jobs import Schedule
 from fitgap.training.loop import Setting
-from fitgap.training.network import Network
+from fitgap.training.networks.perceptron import Perceptron
 from fitgap.training.objective import Objective
 
 SEEDS, TRAIN_ROWS, LARGE_TEST = 24, 400, 30_000
@@ -41,19 +42,22 @@ def attributions(train, test, seed):
     data, cpu = prepare(train, test, Request("y"), seed), torch.device("cpu")
     objective = Objective(data.target)
     trials = Trials(
-        Setting(data.train, objective, seed, cpu, training_dtype(cpu)), 1, lambda *_: None
+        Setting(data.train, objective, seed, cpu, training_dtype(cpu)), Meter(1, lambda *_: None)
     )
-    candidate = Candidate(Network((32, 32), len(data.target.classes) or 1, waves=2), SCHEDULE)
+    candidate = Candidate(Perceptron((32, 32), len(data.target.classes) or 1, waves=2), SCHEDULE)
     switches = list(on_off_combinations(REMEDIES))
     trained = trials.run(
         "", [candidate.using(RECIPE.only(on)) for on in switches], data.folds.final
     )
-    model = Ensemble(objective, (trained[-1].team, trained[-2].team), (0.5, 0.5))
+    models = {
+        "ensembling": Ensemble.of(objective, trained[-1].team),
+        "other_recipes": Ensemble(objective, (trained[-1].team, trained[-2].team), (0.5, 0.5)),
+    }
     rng = np.random.default_rng(seed)
     for rows in (np.arange(LARGE_TEST), *(rng.choice(LARGE_TEST, size) for size in SMALL_TESTS)):
         sample = Examples(data.test.inputs.take(rows), data.test.labels[rows])
-        scoring = Scoring(replace(data, test=sample, test_units=np.arange(len(rows))), seed)
-        yield scoring.attribution(dict(zip(switches, trained, strict=True)), model)[0]
+        scoring = Scoring(replace(data, test=sample, test_units=np.arange(len(rows))), trials)
+        yield scoring.attribution(dict(zip(switches, trained, strict=True)), models).lines
 
 
 def main():

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 import fitgap
-from samples import customers, numbers
+from samples import customers, hooks, numbers, save_folder
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,3 +21,17 @@ def regressed():
 @pytest.fixture(scope="session")
 def run(classified, tmp_path_factory):
     return classified.save(tmp_path_factory.mktemp("saved") / "run")
+
+
+@pytest.fixture(scope="session")
+def hook_folder(tmp_path_factory):
+    return save_folder(tmp_path_factory.mktemp("images") / "hooks", hooks(240))
+
+
+@pytest.fixture(scope="session")
+def seen(hook_folder, tmp_path_factory):
+    """Images, fitted from scratch."""
+    test = save_folder(tmp_path_factory.mktemp("images") / "new", hooks(60, seed=1))
+    (test / "ring" / "000.png").write_bytes((test / "left" / "000.png").read_bytes())
+    (test / "left" / "000.png").unlink()
+    return fitgap.fit(hook_folder, test=test, effort="quick"), test

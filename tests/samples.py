@@ -1,9 +1,10 @@
-"""Small seeded tables for the tests."""
+"""Small seeded tables and images for the tests."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -33,3 +34,27 @@ def numbers(rows=200, seed=0):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])
     return frame.assign(y=100 + 10 * (frame.a - 0.5 * frame.b) + rng.normal(0, 4, rows))
+
+
+def hooks(count=90, side=16, seed=0):
+    """Noisy colour images of a ring, a hook, and the hook's mirror image, with their names."""
+    rng = np.random.default_rng(seed)
+    y, x = np.mgrid[:side, :side] / side
+    labels = np.array(["left", "right", "ring"])[np.arange(count) % 3]
+    images = []
+    for label in labels:
+        u, v = (axis - rng.uniform(0.42, 0.58) for axis in (x, y))
+        u = -u if label == "right" else u
+        hook = (abs(u + 0.2) < 0.07) & (abs(v) < 0.3) | (abs(v - 0.23) < 0.07) & (abs(u) < 0.27)
+        shape = abs(np.hypot(u, v) - 0.25) < 0.07 if label == "ring" else hook
+        blotches = rng.random((4, 4, 3)).repeat(side // 4, 0).repeat(side // 4, 1)
+        images.append(shape[..., None] * rng.uniform(90, 130, 3) + 120 * blotches)
+    return {"images": np.array(images).astype(np.uint8), "labels": labels}
+
+
+def save_folder(folder, arrays, name="{index:03}.png"):
+    for index, (image, label) in enumerate(zip(arrays["images"], arrays["labels"], strict=True)):
+        path = folder / label / name.format(index=index, third=index // 3)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(path)
+    return folder

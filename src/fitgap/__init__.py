@@ -1,9 +1,9 @@
 """Find out whether a network overfits, fix it, and see which fix did the work."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from fitgap.errors import InputError
+from fitgap.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fitgap.api.fitting import fit
@@ -14,13 +14,9 @@ if TYPE_CHECKING:
 __all__ = ["FitResult", "InputError", "Model", "fit", "load"]
 
 # Loaded on first use, so that importing fitgap does not import torch.
-_HOMES = {"FitResult": "result", "Model": "model", "fit": "fitting", "load": "model_files"}
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fitgap' has no attribute {name!r}")
-    return getattr(import_module(f"fitgap.api.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__, FitResult="api.result", Model="api.model", fit="api.fitting", load="api.model_files"
+)
 
 
 def __dir__() -> list[str]:

@@ -4,7 +4,13 @@ import psutil
 
 from fitgap.errors import InputError
 
-LIMITS = {"rows": 10_000_000, "columns": 10_000, "classes": 1_000}
+LIMITS = {
+    "rows": 10_000_000,
+    "columns": 10_000,
+    "classes": 1_000,
+    "images": 2_000_000,
+    "pixels": 200_000_000,
+}
 
 
 def check_count(what: str, count: int, subject: str, fix: str) -> None:
@@ -18,5 +24,5 @@ def check_memory(needed: float, job: str) -> None:
     if needed > free:
         raise InputError(
             f"{job} needs about {needed / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free. "
-            "Use fewer rows or columns, or free some memory."
+            "Use less data, or free some memory."
         )

@@ -6,9 +6,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from fitgap.cli.app import main
-from samples import customers
+from samples import customers, hooks, save_folder
 
 
 @pytest.fixture
@@ -54,14 +55,16 @@ def test_predict_writes_a_row_per_row_in_order(fitgap, run, classified):
     [
         ("fit data.csv --target chrun --out run", "Did you mean 'churn'?"),
         ("fit gone.csv --out run", "No such file"),
-        ("fit theirs", "Is a directory"),
+        ("fit theirs", "holds no image"),
         ("fit data.csv --out theirs", "not a fitgap run"),
         ("fit data.csv --out data.csv", "Cannot write"),
         ("fit data.csv --device gpu", "cannot use the device"),
         ("fit data.csv --seed -1", "0 or more"),
         ("predict theirs data.csv --out p.csv", "not a fitgap run"),
-        ("predict run data.csv --out data.csv", "the table to predict from"),
+        ("predict run data.csv --out data.csv", "is the input"),
         ("predict run data.csv --out run/model.json", "FILE.csv"),
+        ("augment data.csv --out sheet.png", "Expected images"),
+        ("augment theirs --out sheet.jpg", "FILE.png"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(
@@ -91,3 +94,20 @@ def test_the_demo_as_a_process(tmp_path):
     assert (
         json.loads((tmp_path / "demo-run/result.json").read_text())["final"]["test"]["error"] < 0.07
     )
+
+
+def test_predict_names_each_image(fitgap, seen):
+    seen[0].save("run")
+    assert fitgap("predict", "run", seen[1], "--out", "p.csv")[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("p.csv"), seen[0].predict_frame(seen[1]))
+
+
+def test_the_sheet_has_originals_on_the_left_and_never_replaces_one(fitgap, tmp_path):
+    arrays = hooks(3, 96)
+    save_folder(tmp_path / "few", arrays)
+    assert fitgap("augment", "few", "--out", "sheet.png", "--images", "digits")[0] == 0
+    sheet, first = np.asarray(Image.open("sheet.png"), int), arrays["images"][0]
+    assert sheet.shape == (296, 808, 3)
+    assert np.abs(sheet[:96, :96] - first).mean() < 2 < np.abs(sheet[:96, -96:] - first).mean()
+    status, _, error = fitgap("augment", "few", "--out", "few/left/000.png")
+    assert (status, "is one of the images" in error) == (2, True)

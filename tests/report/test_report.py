@@ -9,11 +9,13 @@ from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 import fitgap
+from fitgap import augment
+from fitgap.augment.presets import of_families
 from fitgap.remedies.recipe import Recipe
 from fitgap.report import charts, sentences
 from fitgap.report.snippet import recipe_code
 from fitgap.report.terminal import summary
-from samples import customers
+from samples import customers, hooks
 
 MARKUP = "<img src=x onerror=alert(1)></pre>{{7*7}}[/bold]\x1b[2J" + "long" * 30
 
@@ -85,3 +87,29 @@ def test_the_pasted_recipe_trains_a_model(name, recipe, request):
     predictions = outputs.argmax(1) if study.target.classes else outputs[:, 0]
     assert (predictions - y[300:]).abs().float().mean() < 0.15
     assert ("Dropout" in str(scope["model"])) == bool(recipe.dropout)
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+def test_a_page_about_images_shows_them_and_their_names_as_text(seen, width, browser, tmp_path):
+    study = seen[0].study
+    mistakes = tuple(replace(each, image=MARKUP, label=MARKUP) for each in study.images.mistakes)
+    result = replace(seen[0], study=replace(study, images=replace(study.images, mistakes=mistakes)))
+    page, complaints = browser.new_page(viewport={"width": width, "height": 800}), []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto((result.save(tmp_path) / "report.html").as_uri())
+
+    widths = page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth)")
+    assert (complaints, widths) == ([], [808] + [96] * len(mistakes))
+    assert "changed the label" in page.inner_text("body")
+    assert "<img src=x" in page.inner_text(".mistakes")
+    assert page.locator("html").evaluate("html => html.scrollWidth") <= width
+
+
+def test_the_pasted_pipeline_is_the_one_that_trained(seen):
+    study, scope = replace(seen[0].study, recipe=Recipe(augmentation=1.6)), {}
+    exec(recipe_code(study), scope)
+    own = [augment.Resize(16), *of_families(study.network.families, 16, 1.6)]
+    pasted, trained = (
+        augment.Pipeline(each, seed=0)(hooks(9)["images"]) for each in (scope["transforms"], own)
+    )
+    assert (pasted - trained).abs().mean() < 0.005

@@ -16,9 +16,8 @@ from fitgap.training import engine
 from fitgap.training.draws import draw_steps
 from fitgap.training.jobs import Job, Schedule
 from fitgap.training.loop import Setting, initial_weights, train_population
-from fitgap.training.network import Network
+from fitgap.training.networks.perceptron import FAST_RATE, Perceptron
 from fitgap.training.objective import Objective
-from fitgap.training.optimiser import FAST_RATE
 from samples import customers
 
 CPU = torch.device("cpu")
@@ -29,7 +28,7 @@ RECIPES = [Recipe(), Recipe(dropout=0.3), Recipe(weight_decay=0.5), Recipe(0.1, 
 def set_up(target="churn"):
     frame = customers(400).assign(shop=[f"s{i % 60}" for i in range(400)])
     data = prepare(frame, None, Request(target), 0)
-    network = Network((16, 12), len(data.target.classes) or 1, data.encoder.vocabulary, waves=2)
+    network = Perceptron((16, 12), len(data.target.classes) or 1, data.encoder.vocabulary, waves=2)
     jobs = [
         Job(network, SCHEDULE, recipe, fold) for recipe in RECIPES for fold in data.folds.final[:2]
     ]
@@ -92,7 +91,9 @@ def train_alone(setting, job):
     for step, draws in enumerate(
         islice(draw_steps([job], 0, torch.float64, CPU), SCHEDULE.steps), 1
     ):
-        share = 0 if draws.shares is None else draws.shares[0, :, None].double()
+        share = (
+            0 if draws.chances is None else (draws.chances * draws.strengths)[0, :, None].double()
+        )
 
         def mix(batch, share=share):
             return (1 - share) * batch + share * batch.roll(1, 0)

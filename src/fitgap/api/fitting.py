@@ -1,54 +1,71 @@
 """`fitgap.fit`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
+from fitgap.api.image_fitting import Advise, ImageRequest, plan_images
 from fitgap.api.result import FitResult
 from fitgap.api.saving import check_run_folder
-from fitgap.data.dataset import Request, prepare
+from fitgap.augment.presets import Preset
+from fitgap.data.dataset import Dataset, Request, prepare
 from fitgap.data.target import Task
 from fitgap.errors import InputError
+from fitgap.pictures.sources import holds_images
 from fitgap.sheets.files import Source
+from fitgap.study.images.planning import LARGEST, SMALLEST
+from fitgap.study.meter import Progress
 from fitgap.study.plan import Effort
 from fitgap.study.procedure import run_study
-from fitgap.study.trials import Progress
+from fitgap.study.table_plan import plan_for_table
 from fitgap.training.hardware import find_device
+from fitgap.training.networks.head import Head
+
+Data = Source | Mapping[str, Any]
 
 
 def fit(
-    data: Source,
+    data: Data,
     target: str | None = None,
     *,
     task: Task | None = None,
-    test: Source | None = None,
+    test: Data | None = None,
     group: str | None = None,
     time: str | None = None,
     drop: str | Iterable[str] | None = None,
+    images: Preset | None = None,
+    backbone: str | None = None,
+    image_size: int | None = None,
     effort: Effort = "standard",
     seed: int = 0,
     device: str = "cpu",
     out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
+    advise: Advise | None = None,
 ) -> FitResult:
-    """Diagnose a network on a table, fix it, and measure what each fix bought.
+    """Diagnose a network on a table or on images, fix it, and measure what each fix bought.
 
     Args:
-        data: A data frame, or the path of a CSV, TSV, Parquet or xlsx file.
+        data: A data frame, or the path of a CSV, TSV, Parquet or xlsx file. Or images: a
+            folder of class folders, an .npz file, or a dict with `images` and `labels`.
         target: The column to predict. By default, the last.
         task: By default, inferred from the target.
         test: Test rows. By default, a quarter of `data` is set aside.
         group: A column whose rows stay on one side of every split. By default, a repeating ID
-            if there is one; "none" turns that off.
+            if there is one; "none" turns that off. For images, a pattern in their file names.
         time: A column of dates or numbers. Training then precedes validation, which precedes test.
         drop: Columns to leave out.
+        images: What kind they are, which decides how they may be augmented. By default, found out.
+        backbone: A pretrained timm model to start from. By default, a small network from scratch.
+        image_size: The side, in pixels, at which the network reads images.
         effort: How long to train, and how many strengths to try.
         seed: Decides the splits and every draw of training.
         device: Where to train, as PyTorch names it.
         out: A folder to save the run in. By default, nothing is written.
         progress: Called often, from any thread, with the stage and the share done.
+        advise: Called before training with any finding that is worth stopping for.
 
     Raises:
         InputError: The input is bad. This happens before any training.
@@ -65,9 +82,25 @@ def fit(
     names = drop if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop]
     dropped = tuple(str(name) for name in names if name is not None)
 
-    dataset = prepare(data, test, Request(target, task, group, time, dropped), int(seed))
-    study, ensemble = run_study(dataset, effort, int(seed), hardware, progress or (lambda *_: None))
-    result = FitResult(dataset.encoder, ensemble, study)
+    seed, progress = int(seed), progress or _ignore
+    dataset: Dataset[Any]
+    pretrained = None
+    if holds_images(data):
+        regression = task if task == "regression" else None
+        _refuse("images", target=target, task=regression, time=time, drop=dropped or None)
+        _check_image_options(images, image_size)
+        request = ImageRequest(images, backbone, image_size and int(image_size), group)
+        dataset, plan, pretrained = plan_images(
+            data, test, request, effort, seed, hardware, progress, advise or _ignore
+        )
+    else:
+        tables: Any = data, test
+        dataset = prepare(tables[0], tables[1], Request(target, task, group, time, dropped), seed)
+        _refuse("a table", images=images, backbone=backbone, image_size=image_size)
+        plan = plan_for_table(dataset, effort)
+    study, ensemble = run_study(dataset, plan, seed, hardware, progress)
+    frozen = pretrained if isinstance(ensemble.teams[0].network, Head) else None
+    result = FitResult(dataset.encoder, ensemble, frozen, study)
     if out is not None:
         result.save(out)
     return result
@@ -76,3 +109,21 @@ def fit(
 def _check_choice(name: str, value: str, choices: Sequence[str]) -> None:
     if value not in choices:
         raise InputError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def _check_image_options(preset: str | None, size: int | None) -> None:
+    if preset is not None:
+        _check_choice("kind of images", preset, get_args(Preset))
+    if size is not None and not (isinstance(size, Integral) and SMALLEST <= size <= LARGEST):
+        raise InputError(f"The image size must be {SMALLEST} to {LARGEST} pixels, not {size!r}.")
+
+
+def _refuse(kind: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            flag = f"--{name.replace('_', '-')}" + (f" {value}" if name == "task" else "")
+            raise InputError(f"{flag} does not apply to {kind}. Leave it out.")
+
+
+def _ignore(*_: object) -> None:
+    pass

@@ -1,26 +1,34 @@
 """A fitted model: from rows as users have them to predictions."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fitgap.api.predicting import predict_images, predict_table
 from fitgap.data.encoding import Encoder
+from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.target import Label, Target
 from fitgap.errors import InputError
-from fitgap.sheets.files import Source, read_table
+from fitgap.pictures.sources import ImageSource
+from fitgap.sheets.files import Source
+from fitgap.training.backbone import Backbone
 from fitgap.training.ensemble import Ensemble
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """`rows` is a data frame or a table file. Columns are matched by name; others are ignored."""
+    """`rows` is a data frame or a table file, whose columns are matched by name; or images.
 
-    encoder: Encoder
+    `backbone` is the frozen one whose features the ensemble reads, if it does.
+    """
+
+    encoder: Encoder | ImageEncoder
     ensemble: Ensemble
+    backbone: Backbone | None
 
     @property
     def target(self) -> Target:
@@ -31,28 +39,30 @@ class Model:
         """In the order of `predict_proba`'s columns; empty for regression."""
         return self.target.classes
 
-    def predict(self, rows: Source) -> NDArray[np.generic]:
+    def predict(self, rows: Source | ImageSource) -> NDArray[np.generic]:
         """A class label or a number per row."""
         return self.predict_frame(rows)["prediction"].to_numpy(copy=True)
 
-    def predict_proba(self, rows: Source) -> NDArray[np.float64]:
+    def predict_proba(self, rows: Source | ImageSource) -> NDArray[np.float64]:
         """(rows, classes) of calibrated probabilities."""
         if not self.classes:
             raise InputError("This is a regression model, so it has no probabilities. Use predict.")
-        return self.predict_frame(rows).iloc[:, 1:].to_numpy(copy=True)
+        return self.predict_frame(rows).iloc[:, -len(self.classes) :].to_numpy(copy=True)
 
-    def predict_frame(self, rows: Source, keep: Sequence[str] = ()) -> pd.DataFrame:
-        """The `keep` columns, then `prediction`, then `p_CLASS` per class."""
+    def predict_frame(self, rows: Source | ImageSource, keep: Sequence[str] = ()) -> pd.DataFrame:
+        """The `keep` columns or `image`, then `prediction`, then `p_CLASS` per class."""
         keep = [keep] if isinstance(keep, str) else keep
-        table = read_table(rows, [feature.column.name for feature in self.encoder.features])
-        kept = table.cells[list(dict.fromkeys(map(table.find, keep)))].reset_index(drop=True)
-        outputs = self.ensemble.predict(self.encoder.encode(table, np.arange(len(table))))
-        for name, level in self.encoder.mostly_unknown(table):
-            message = f"Most values of {name!r}, such as {level!r}, are none that training saw."
-            warnings.warn(f"{message} Check their spelling.", stacklevel=2)
+        source: Any = rows
+        if isinstance(self.encoder, ImageEncoder):
+            kept, outputs = predict_images(self.encoder, self.backbone, self.ensemble, source, keep)
+        else:
+            kept, outputs = predict_table(self.encoder, self.ensemble, source, keep)
         if self.classes:
             frame = pd.DataFrame(outputs, columns=[f"p_{label}" for label in self.classes])
-            frame.insert(0, "prediction", np.array(self.classes)[outputs.argmax(axis=1)])
+            best: NDArray[Any] = np.array(self.classes)[outputs.argmax(axis=1)]
+            if (unread := np.isnan(outputs[:, 0])).any():
+                best = np.where(unread, np.array(None), best.astype(object))
+            frame.insert(0, "prediction", best)
         else:
             frame = pd.DataFrame(outputs, columns=["prediction"])
         if clashes := [name for name in kept if name in frame]:

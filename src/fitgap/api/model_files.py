@@ -11,10 +11,15 @@ import safetensors.torch
 
 from fitgap.api.model import Model
 from fitgap.data.encoding import Encoder
+from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.target import Target
 from fitgap.errors import InputError
+from fitgap.training.backbone import PREFIX, Architecture, Backbone
 from fitgap.training.ensemble import Ensemble, Team
-from fitgap.training.network import Network
+from fitgap.training.networks.convolutional import ConvNet
+from fitgap.training.networks.head import Head
+from fitgap.training.networks.perceptron import Perceptron
+from fitgap.training.networks.tuned import Tuned
 from fitgap.training.objective import Objective
 
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
@@ -28,8 +33,9 @@ class _Header(pydantic.BaseModel):
 
 class _Description(_Header):
     target: Target
-    encoder: Encoder
-    networks: tuple[Network, ...]
+    encoder: Encoder | ImageEncoder
+    backbone: Architecture | None = None
+    networks: tuple[Perceptron | ConvNet | Head | Tuned, ...]
     shares: tuple[float, ...]
     weights_sha256: str
 
@@ -37,19 +43,19 @@ class _Description(_Header):
 def model_files(model: Model) -> dict[str, bytes]:
     """File contents by name. Tensors are named TEAM.WEIGHT, with the member as their first axis."""
     teams = model.ensemble.teams
-    weights = safetensors.torch.save(
-        {
-            f"{index}.{name}": tensor.contiguous()
-            for index, team in enumerate(teams)
-            for name, tensor in (team.weights | {"temperature": team.temperatures}).items()
-        }
-    )
+    tensors = {
+        f"{index}.{name}": tensor
+        for index, team in enumerate(teams)
+        for name, tensor in (team.weights | {"temperature": team.temperatures}).items()
+    } | (model.backbone.weights if model.backbone else {})
+    weights = safetensors.torch.save({name: each.contiguous() for name, each in tensors.items()})
     description = _Description(
         format="fitgap-run",
         format_version=FORMAT_VERSION,
         target=model.target,
         encoder=model.encoder,
-        networks=tuple(team.network for team in teams),
+        backbone=model.backbone.architecture if model.backbone else None,
+        networks=tuple(team.network for team in teams),  # type: ignore[misc]
         shares=model.ensemble.shares,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
     )
@@ -96,4 +102,6 @@ def load(run: str | os.PathLike[str]) -> Model:
         temperatures = own.pop("temperature")
         teams.append(Team(network, own, temperatures))
     ensemble = Ensemble(Objective(description.target), tuple(teams), description.shares)
-    return Model(description.encoder, ensemble)
+    frozen = {name: tensor for name, tensor in tensors.items() if name.startswith(PREFIX)}
+    backbone = Backbone(description.backbone, frozen) if description.backbone else None
+    return Model(description.encoder, ensemble, backbone)

@@ -1,7 +1,9 @@
 """Real data to try fitgap on, without a download."""
 
+from typing import Any
+
 import pandas as pd
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_digits
 
 
 def breast_cancer() -> pd.DataFrame:
@@ -10,3 +12,13 @@ def breast_cancer() -> pd.DataFrame:
     frame = pd.DataFrame(sample.data, columns=sample.feature_names)
     frame.attrs["name"] = "Wisconsin breast cancer"
     return frame.assign(diagnosis=sample.target_names[sample.target])
+
+
+def digits() -> dict[str, Any]:
+    """The first 600 of Alpaydin and Kaynak's handwritten digits, 8 pixels a side."""
+    sample = load_digits()
+    return {
+        "name": "Handwritten digits",
+        "images": sample.images[:600] / 16,
+        "labels": sample.target[:600],
+    }

@@ -30,12 +30,15 @@ def check_run_folder(folder: Path) -> None:
         )
 
 
-def check_predictions_file(path: Path, data: Path) -> None:
-    if path.suffix.lower() != ".csv" or path.is_dir():
-        raise InputError(f"Predictions are written as CSV, not to {path}. Give --out FILE.csv.")
+def check_output_file(path: Path, suffix: str, data: Path) -> None:
+    if path.suffix.lower() != suffix or path.is_dir():
+        kind = suffix[1:].upper()
+        raise InputError(
+            f"The output is written as {kind}, not to {path}. Give --out FILE{suffix}."
+        )
     _check_writable(path.parent)
     if path.exists() and data.exists() and path.samefile(data):
-        raise InputError(f"{path} is the table to predict from. Choose another --out.")
+        raise InputError(f"{path} is the input. Choose another --out.")
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -60,7 +63,7 @@ def write_predictions(frame: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = frame.apply(lambda cells: cells if is_numeric_dtype(cells) else _inert(cells))
     text = safe.to_csv(index=False, header=_inert(frame.columns.to_series()).tolist())
-    write_files(path.parent, {path.name: text.encode()})
+    write_files(path.parent, {path.name: text.encode(errors="surrogateescape")})
 
 
 def _inert(cells: pd.Series) -> pd.Series:

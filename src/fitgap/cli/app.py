@@ -7,6 +7,7 @@ import warnings
 
 import typer
 
+from fitgap.cli.augment import augment
 from fitgap.cli.fit import demo, fit
 from fitgap.cli.predict import predict
 from fitgap.errors import InputError
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, predict, demo):
+for command in (fit, predict, augment, demo):
     app.command()(command)
 
 

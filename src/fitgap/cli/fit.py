@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,6 +11,8 @@ from typer import Argument, Option
 
 import fitgap
 from fitgap.cli.progress import progress_bar
+from fitgap.findings import Finding
+from fitgap.wording import printable
 
 Out = Annotated[
     Path | None,
@@ -21,7 +24,13 @@ AsJson = Annotated[bool, Option("--json", help="Print the result as JSON instead
 
 
 def fit(
-    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV, Parquet or xlsx file.")],
+    data: Annotated[
+        Path,
+        Argument(
+            metavar="DATA",
+            help="A CSV, TSV, Parquet or xlsx file; a folder of class folders; or an .npz file.",
+        ),
+    ],
     target: Annotated[
         str | None, Option(metavar="COL", help="The column to predict. Default: the last.")
     ] = None,
@@ -37,7 +46,8 @@ def fit(
         Option(
             metavar="COL",
             help="Keep each group on one side of every split. "
-            "Default: a repeating ID, if there is one; 'none' turns that off.",
+            "Default: a repeating ID, if there is one; 'none' turns that off. "
+            "For images, a regular expression that finds the group in each file name.",
         ),
     ] = None,
     time: Annotated[
@@ -45,6 +55,21 @@ def fit(
     ] = None,
     drop: Annotated[
         list[str] | None, Option(metavar="COL", help="Leave a column out. Repeat for more.")
+    ] = None,
+    images: Annotated[
+        Literal["photos", "digits", "overhead"] | None,
+        Option(help="Decides how images may be augmented. Default: found out on validation data."),
+    ] = None,
+    backbone: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Start from a pretrained timm model, such as vit_small_patch14_dinov2.lvd142m.",
+        ),
+    ] = None,
+    image_size: Annotated[
+        int | None,
+        Option(metavar="N", help="Pixels a side. Default: up to 48, or 224 with a backbone."),
     ] = None,
     effort: Annotated[
         Literal["quick", "standard", "thorough"], Option(help="How long to train and search.")
@@ -56,17 +81,28 @@ def fit(
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
-    """Diagnose and fix a network on a table, and say which fix did it."""
+    """Diagnose and fix a network on a table or on images, and say which fix did it."""
     splitting = {"test": test, "group": group, "time": time, "drop": drop}
     training = {"effort": effort, "seed": seed, "device": device}
-    _fit_and_show(data, data.stem, out, as_json, target=target, task=task, **splitting, **training)
+    pictures = {"images": images, "backbone": backbone, "image_size": image_size}
+    options = {"target": target, "task": task} | splitting | training | pictures
+    _fit_and_show(
+        data, data.resolve().name if data.is_dir() else data.stem, out, as_json, **options
+    )
 
 
-def demo(out: Out = None, as_json: AsJson = False) -> None:
+def demo(
+    images: Annotated[bool, Option("--images", help="Fit handwritten digits instead.")] = False,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
     """Fit the Wisconsin breast cancer table that scikit-learn ships."""
-    from fitgap.api.samples import breast_cancer
+    from fitgap.api.samples import breast_cancer, digits
 
-    _fit_and_show(breast_cancer(), "demo", out, as_json, target="diagnosis")
+    if images:
+        _fit_and_show(digits(), "demo", out, as_json)
+    else:
+        _fit_and_show(breast_cancer(), "demo", out, as_json, target="diagnosis")
 
 
 def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **options: Any) -> None:
@@ -77,7 +113,7 @@ def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **optio
         from fitgap.api.saving import unused_folder
         from fitgap.report.terminal import plain, summary
 
-        result = fitgap.fit(data, out=out, progress=progress, **options)
+        result = fitgap.fit(data, out=out, progress=progress, advise=_advise, **options)
         # Named only now, so that a fit which finished meanwhile keeps its folder.
         folder = out or result.save(unused_folder(name))
     if as_json:
@@ -85,6 +121,11 @@ def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **optio
         return
     console = Console(highlight=False)
     console.print(summary(result.study))
-    command = f"fitgap predict {shlex.quote(str(folder))} NEW.csv --out predictions.csv"
+    new = "IMAGES" if result.study.images else "NEW.csv"
+    command = f"fitgap predict {shlex.quote(str(folder))} {new} --out predictions.csv"
     console.print(plain(f"Report:  {folder / 'report.html'}"), soft_wrap=True)
     console.print(plain(f"Predict: {command}"), soft_wrap=True)
+
+
+def _advise(finding: Finding) -> None:
+    print(f"Advice: {printable(finding.message)}\n{printable(finding.fix)}", file=sys.stderr)

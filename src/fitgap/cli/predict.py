@@ -12,7 +12,11 @@ from fitgap.wording import counted, printable
 def predict(
     run: Annotated[Path, Argument(metavar="RUN", help="The folder that fit wrote.")],
     data: Annotated[
-        Path, Argument(metavar="DATA", help="A table with the features that fit used.")
+        Path,
+        Argument(
+            metavar="DATA",
+            help="A table with the features that fit used; or an image, a folder or an .npz file.",
+        ),
     ],
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the predictions.")],
     keep: Annotated[
@@ -20,10 +24,10 @@ def predict(
         Option(metavar="COL", help="Copy a column, such as an ID. Repeat for more."),
     ] = None,
 ) -> None:
-    """Write a prediction for each row of a table, in order."""
-    from fitgap.api.saving import check_predictions_file, write_predictions
+    """Write a prediction for each row of a table or each image, in order."""
+    from fitgap.api.saving import check_output_file, write_predictions
 
-    check_predictions_file(out, data)
+    check_output_file(out, ".csv", data)
     predictions = fitgap.load(run).predict_frame(data, keep or ())
     write_predictions(predictions, out)
-    print(printable(f"Wrote {counted(len(predictions), 'prediction')} to {out}"))
+    print(printable(f"Wrote {counted(predictions['prediction'].count(), 'prediction')} to {out}"))

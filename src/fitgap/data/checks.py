@@ -1,6 +1,6 @@
 """Findings about the rows and columns: leaks, gaps and thin classes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -29,16 +29,16 @@ def unlabelled_rows(table: Table, target: str, labelled: Rows) -> Iterator[Findi
         )
 
 
-def unseen_classes(test: Table, target: str, rows: Rows) -> Iterator[Finding]:
-    if len(rows):
-        labels = sorted(set(test.text(test.find(target)).iloc[rows]))
+def unseen_classes(labels: Sequence[object], where: str) -> Iterator[Finding]:
+    """`labels` has an entry for each test row that was left out."""
+    if labels:
         yield Finding(
             "unseen_class",
             "fault",
-            f"The scores leave out {counted(len(rows), 'test row')} whose class is in no "
-            f"training row: {listed([repr(label) for label in labels])}.",
+            f"The scores leave out {counted(len(labels), 'test row')} whose class is in no "
+            f"training row: {listed(sorted(set(map(repr, labels))))}.",
             "Check the spelling of these labels, or add training rows for them.",
-            test.where(rows),
+            where,
         )
 
 

@@ -1,13 +1,15 @@
 """Turn a user's table into training rows, folds and test rows that choose nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fitgap.data import checks, splits
 from fitgap.data.columns import Rows
-from fitgap.data.encoding import Encoder, Inputs, fit_encoder
+from fitgap.data.encoding import Inputs, fit_encoder
 from fitgap.data.overlap import overlap_findings
 from fitgap.data.part import Part
 from fitgap.data.roles import NO_GROUP, assign_roles, find_group, grouped_finding, time_column
@@ -18,7 +20,9 @@ from fitgap.seeding import stream
 from fitgap.sheets.files import Source, read_table
 from fitgap.sheets.table import Table
 
-_FEWEST_ROWS = 20
+FEWEST_ROWS = 20
+
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -33,37 +37,38 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Examples:
+class Examples(Generic[Read]):
     """`labels` are positions among the classes, or numbers in the target's own units."""
 
-    inputs: Inputs
+    inputs: Read
     labels: NDArray[np.float64]
+    names: Sequence[str] = ()  # of images
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Dataset(Generic[Read]):
     """Test rows with the same label in `test_units` are not independent of each other."""
 
     name: str
     target: Target
-    encoder: Encoder
-    train: Examples
+    encoder: Any  # what made the inputs: an Encoder or an ImageEncoder
+    train: Examples[Read]
     folds: splits.Folds
-    test: Examples
+    test: Examples[Read]
     test_units: Rows
     split: str
     findings: tuple[Finding, ...]
 
 
-def prepare(data: Source, test_data: Source | None, request: Request, seed: int) -> Dataset:
+def prepare(data: Source, test_data: Source | None, request: Request, seed: int) -> Dataset[Inputs]:
     named = [name for name in (request.target, request.time, *request.drop) if name]
     table = read_table(data, named)
     name, group, time_name, dropped = _resolve(table, request)
     whole = Part(table, labelled_rows(table, name))
-    if len(whole.rows) < _FEWEST_ROWS:
+    if len(whole.rows) < FEWEST_ROWS:
         raise InputError(
             f"{table.name} has {len(whole.rows)} rows with a value for {name!r}; "
-            f"at least {_FEWEST_ROWS} are needed to train and test."
+            f"at least {FEWEST_ROWS} are needed to train and test."
         )
     findings = list(checks.unlabelled_rows(table, name, whole.rows))
 
@@ -93,7 +98,9 @@ def prepare(data: Source, test_data: Source | None, request: Request, seed: int)
         findings += overlap_findings(train, test, target, roles, time)
 
     known = ~np.isnan(test.labels(target))
-    findings += checks.unseen_classes(test.table, name, test.rows[~known])
+    if len(unseen := test.rows[~known]):
+        spelt = test.table.text(test.table.find(name)).iloc[unseen].tolist()
+        findings += checks.unseen_classes(spelt, test.table.where(unseen))
     test = test.take(known)
     if len(test.rows) < 2:
         raise InputError(

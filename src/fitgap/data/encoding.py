@@ -58,6 +58,10 @@ class Encoder:
         """Rows in the embedding table. Each column has one more for its rare and new levels."""
         return sum(len(each.column.levels) + 1 for each in self.features if each.embedded)
 
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {each.column.name: each.column.kind for each in self.features}
+
     def mostly_unknown(self, table: Table) -> Iterator[tuple[str, str]]:
         """Each category of few levels that most rows do not match, with one of their cells."""
         for feature in self.features:

@@ -32,9 +32,14 @@ def copy_labels(columns: Sequence[NDArray[np.float64]]) -> Rows:
 
 def join_labels(first: Rows, second: Rows) -> Rows:
     """A label per row, shared by rows that either labelling links, directly or through others."""
+    rows, left, right = len(first), pd.factorize(first)[0], pd.factorize(second)[0]
+    return linked_labels(2 * rows, left, rows + right)[left]
+
+
+def linked_labels(count: int, starts: Rows, ends: Rows) -> Rows:
+    """A label for each of `count` things, shared by those that a chain of links connects."""
     from scipy.sparse import coo_array, csgraph  # slow to import, and only groups need it
 
-    rows, left, right = len(first), pd.factorize(first)[0], pd.factorize(second)[0]
-    links = coo_array((np.ones(rows), (left, rows + right)), shape=(2 * rows, 2 * rows))
-    labels: Rows = csgraph.connected_components(links, directed=False)[1].astype(np.intp)[left]
+    links = coo_array((np.ones(len(starts)), (starts, ends)), shape=(count, count))
+    labels: Rows = csgraph.connected_components(links, directed=False)[1].astype(np.intp)
     return labels

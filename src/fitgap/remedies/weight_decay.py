@@ -10,7 +10,7 @@ def decay_weights(parameters: Iterable[Tensor], strengths: Tensor, learning_rate
 
     Shape decides, not name: a member's vectors (biases, scales, norms) are left alone.
     """
-    kept = (1 - learning_rate * strengths)[:, None, None]
+    kept = 1 - learning_rate * strengths
     for parameter in parameters:
-        if parameter.ndim == 3:
-            parameter.mul_(kept)
+        if parameter.ndim >= 3:
+            parameter.mul_(kept.view(-1, *[1] * (parameter.ndim - 1)))

@@ -1,8 +1,11 @@
 """`report.html`: one file that needs no network and runs no script."""
 
+import base64
+
 import vl_convert
 from markupsafe import Markup
 
+from fitgap.pictures.sheet import Bytes, sheet
 from fitgap.report import charts, sentences
 from fitgap.report.snippet import recipe_code
 from fitgap.report.templates import render
@@ -17,6 +20,7 @@ def render_page(study: Study) -> str:
         say=sentences,
         charts=charts,
         svg=_svg,
+        png=_png,
         listed=listed,
         metrics=sentences.shown_metrics(study),
         code=recipe_code(study),
@@ -25,3 +29,7 @@ def render_page(study: Study) -> str:
 
 def _svg(chart: charts.Chart) -> Markup:
     return Markup(vl_convert.vegalite_to_svg(chart, allowed_base_urls=[]))
+
+
+def _png(cells: Bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(sheet(cells)).decode()}"

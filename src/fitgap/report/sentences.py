@@ -5,7 +5,9 @@ import math
 from fitgap.remedies.recipe import REMEDIES
 from fitgap.study.metrics import ERROR_RATE, Metric, metrics_for
 from fitgap.study.records import Study
-from fitgap.wording import counted
+from fitgap.training.networks.convolutional import ConvNet
+from fitgap.training.networks.perceptron import Perceptron
+from fitgap.wording import counted, listed
 
 _VERDICTS = {
     "overfitting": "Left alone, the network overfits.",
@@ -16,6 +18,14 @@ _VERDICTS = {
     "diverged": "Left alone, the network diverges.",
     "no_validation": "There were no validation scores to judge the network by.",
     "unclear": "The curves do not show whether the network overfits.",
+}
+_FAMILIES = {
+    "crop": "shifts and zooms",
+    "mirror": "mirroring",
+    "turn": "turning over",
+    "rotate": "slight rotation",
+    "elastic": "elastic distortion",
+    "recolour": "recolouring",
 }
 
 
@@ -37,24 +47,66 @@ def amount(study: Study, key: str, value: float, sign: str = "") -> str:
     if not 1e-5 < size < 1e12:
         return f"{value:{sign}z.2e}"
     decimals = max(0, 2 - math.floor(math.log10(size))) + (1 <= size < 100)
-    return f"{value:{sign}z,.{decimals}f}"
+    return f"{value:{sign}z,.{min(decimals, 4) if study.target.classes else decimals}f}"
 
 
 def task(study: Study) -> str:
     target = study.target
+    if study.images:
+        return f"{study.data}: images in {len(target.classes)} classes"
     kind = f"{len(target.classes)} classes" if target.classes else "regression"
     return f"{study.data}: predicting {target.name!r} ({kind}: {target.reason})"
 
 
+def unit(study: Study) -> str:
+    return "images" if study.images else "rows"
+
+
 def rows(study: Study) -> str:
+    read = counted(len(study.features), "feature")
+    if images := study.images:
+        read = (
+            f"{images.size} by {images.size} pixels, {'colour' if images.channels > 1 else 'grey'}"
+        )
     return (
-        f"{counted(len(study.features), 'feature')}, {study.rows['train']:,} training rows, "
-        f"{study.rows['test']:,} test rows ({study.split})"
+        f"{read}, {study.rows['train']:,} training {unit(study)}, "
+        f"{study.rows['test']:,} test {unit(study)} ({study.split})"
     )
 
 
+def family(name: str) -> str:
+    return _FAMILIES[name]
+
+
+def families(study: Study) -> str:
+    """Which kinds of augmentation were used, and why."""
+    assert study.images
+    found = study.images.families
+    if study.images.preset:
+        kinds = _joined([family(each.name) for each in found])
+        return f"The {study.images.preset} preset augments by {kinds}."
+    readings = ("helped", "did no clear harm", "hurt", "changes the label")
+    named = {r: _joined([family(f.name) for f in found if f.reading == r]) for r in readings}
+    verbs = {"hurt": "hurt (left out)", "changes the label": "changed the label (left out)"}
+    clauses = [
+        f"{names} {verbs.get(reading, reading)}" for reading, names in named.items() if names
+    ]
+    return f"On validation images, {'; '.join(clauses)}."
+
+
+def network(study: Study) -> str:
+    built = study.network
+    if isinstance(built, Perceptron):
+        waves = f"; each number also enters as {built.waves} learned waves" if built.waves else ""
+        return f"Hidden layers of {listed(built.hidden)} units{waves}"
+    if isinstance(built, ConvNet):
+        return f"Convolutional, from scratch, with stages of {listed(built.widths)} channels"
+    assert study.images
+    return f"A linear head on {study.images.backbone}; the backbone was {study.images.backbone_use}"
+
+
 def verdict(study: Study) -> str:
-    return _VERDICTS[study.diagnosis.verdict]
+    return _VERDICTS[study.diagnosis.verdict].replace("rows", unit(study))
 
 
 def outcome(study: Study) -> str:
@@ -77,11 +129,12 @@ def outcome(study: Study) -> str:
 
 def treatment(study: Study) -> str:
     recipe = study.recipe
+    measure = "mixup" if not study.images else "chance" if study.images.backbone else "strength"
     words = {
         "dropout": f"dropout {recipe.dropout:g}",
         "weight_decay": f"weight decay {recipe.weight_decay:g}",
         "early_stopping": "early stopping",
-        "augmentation": f"augmentation (mixup {recipe.augmentation:g})",
+        "augmentation": f"augmentation ({measure} {recipe.augmentation:g})",
     }
     chosen = _joined([words[remedy] for remedy in recipe.remedies]) or "no remedy"
     return f"The search chose {chosen}. The final model averages {study.members} networks."
@@ -92,6 +145,8 @@ def next_step(study: Study) -> str:
     constant, linear = (study.references[name]["loss"] for name in ("constant", "linear"))
     if any(finding.severity == "fault" for finding in study.findings):
         return "Deal with the faults among the findings before you trust these scores."
+    if study.images:
+        return _next_for_images(study, final > 0.97 * constant)
     if final > 0.97 * constant:
         return (
             "The model does not clearly beat a constant guess: it found little in these columns "
@@ -116,6 +171,25 @@ def next_step(study: Study) -> str:
         "Little gap is left, so more regularisation will not buy much. Add more telling columns, "
         "or train longer with --effort thorough."
     )
+
+
+def _next_for_images(study: Study, learnt_nothing: bool) -> str:
+    if learnt_nothing:
+        return (
+            "The model does not clearly beat a constant guess. Check the labels, and whether the "
+            "classes can be told apart at this --image-size."
+        )
+    for finding in study.findings:
+        if finding.code == "use_backbone" and study.final.test["error"] > 0.05:
+            return f"{finding.message} {finding.fix}"
+    if not study.final.test["error"]:
+        return "No test image was misclassified. Try the model on images from another source."
+    if study.final.train["loss"] < 0.8 * study.final.test["loss"]:
+        return (
+            "Look through the report's worst mistakes for wrong labels. After that, more images "
+            "are the likeliest way to improve the model."
+        )
+    return "Little gap is left. Train longer with --effort thorough, or raise --image-size."
 
 
 def _joined(words: list[str]) -> str:

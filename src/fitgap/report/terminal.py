@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from rich.console import Group, RenderableType
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from fitgap.findings import Finding
@@ -22,6 +22,12 @@ def summary(study: Study) -> RenderableType:
         plain(sentences.rows(study), "dim"),
         "",
         Text.assemble((sentences.verdict(study), "bold"), " ", " ".join(study.diagnosis.evidence)),
+        *([plain(sentences.families(study))] if study.images else []),
+        *(
+            [plain(f"{sentences.network(study)}.")]
+            if study.images and study.images.backbone
+            else []
+        ),
         plain(sentences.treatment(study)),
         plain(sentences.outcome(study), "bold"),
         "",
@@ -41,7 +47,13 @@ def _ledger(study: Study) -> Table:
     """Loss has its interval and its reading; the error rate, if there is one, only a margin."""
     loss, *errors = sentences.shown_metrics(study).values()
     amount = partial(sentences.amount, study)
-    table = Table("On test rows", box=None, pad_edge=False, header_style="dim")
+    table = Table(
+        Column(f"On test {sentences.unit(study)}", no_wrap=True),
+        box=None,
+        pad_edge=False,
+        collapse_padding=bool(study.images),
+        header_style="dim",
+    )
     table.add_column(loss.name, justify="right")
     for heading in ("95% interval", "", *(error.name for error in errors)):
         table.add_column(heading, no_wrap=True)
@@ -73,7 +85,11 @@ def _ledger(study: Study) -> Table:
 def _findings(findings: tuple[Finding, ...]) -> Iterator[Text]:
     """Every fault in full, and the gist of the first few pieces of advice."""
     faults = [finding for finding in findings if finding.severity == "fault"]
-    advice = [finding for finding in findings if finding.severity == "advice"]
+    advice = [
+        finding
+        for finding in findings
+        if finding.severity == "advice" and finding.code != "use_backbone"
+    ]
     for fault in faults:
         place = f" See {fault.where}." if fault.where else ""
         yield Text.assemble(("Fault: ", "bold red"), plain(f"{fault.message}{place} {fault.fix}"))

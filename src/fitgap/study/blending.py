@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from fitgap.attribution.intervals import Values
 from fitgap.data.dataset import Dataset
-from fitgap.study.metrics import Metric, Values, metrics_for
-from fitgap.study.trials import Trial, Trials
-from fitgap.training.ensemble import Ensemble
+from fitgap.study.metrics import Metric, metrics_for
+from fitgap.study.trials import Candidate, Trial, Trials
+from fitgap.training.ensemble import Ensemble, Team
 
 _PICKS = 8
 _FADE = 0.03  # a trial this much worse than another gets 1/e of its share
@@ -16,8 +18,8 @@ _SMALLEST_SHARE = 0.04
 _RETRAINED_SHARE = 1 / 3
 
 
-def final_model(winner: Trial, trials: Trials, data: Dataset) -> Ensemble:
-    """The winner's team comes first."""
+def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble | None:
+    """None if nothing adds to the winner."""
     folds = data.folds.final
     others = (trial.with_better_stopping() for trial in trials.finished(folds))
     pool = [winner, *(trial for trial in others if trial.candidate != winner.candidate)]
@@ -28,10 +30,16 @@ def final_model(winner: Trial, trials: Trials, data: Dataset) -> Ensemble:
     teams, shares = [pool[index].team for index in kept], shares[kept] / shares[kept].sum()
 
     if not winner.candidate.recipe.early_stopping:  # then it can do without validation rows
-        (retrained,) = trials.run("Using every training row", [winner.candidate], data.folds.whole)
-        teams.append(replace(retrained.team, temperatures=winner.team.temperatures))
+        teams.append(on_every_row(winner.candidate, winner, trials, data))
         shares = np.append(shares * (1 - _RETRAINED_SHARE), _RETRAINED_SHARE)
-    return Ensemble(trials.setting.objective, tuple(teams), tuple(shares.tolist()))
+    model = Ensemble(trials.setting.objective, tuple(teams), tuple(shares.tolist()))
+    return model if len(teams) > 1 else None
+
+
+def on_every_row(candidate: Candidate, winner: Trial, trials: Trials, data: Dataset[Any]) -> Team:
+    """With no rows left to calibrate on, it takes the winner's temperatures."""
+    (trial,) = trials.run("Using every training row", [candidate], data.folds.whole)
+    return replace(trial.team, temperatures=winner.team.temperatures)
 
 
 def _greedy(pool: Sequence[Trial], metric: Metric, labels: Values) -> Values:

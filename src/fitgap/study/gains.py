@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitgap.attribution.intervals import PairedBootstrap
+from fitgap.attribution.intervals import PairedBootstrap, Values
 from fitgap.attribution.shapley import Combination, shapley_gain
 from fitgap.remedies.recipe import REMEDIES
-from fitgap.study.metrics import ERROR_RATE, Metric, Values
+from fitgap.study.metrics import ERROR_RATE, Metric
 from fitgap.study.records import Line, Reading
 
 # An interval around zero shows "no effect" if it stays within this share of the score.
@@ -41,10 +41,12 @@ def gain_lines(
     scorer: Scorer,
     baseline: Values,
     combinations: Mapping[Combination, Values],
-    ensemble: Values,
-    final: Values,
+    models: Mapping[str, Values | None],
 ) -> dict[str, Line]:
-    """The arguments are vectors from `scorer`. Only `baseline` is uncalibrated."""
+    """The arguments are vectors from `scorer`. Only `baseline` is uncalibrated.
+
+    `models` are the ensembles that follow the recipe, in order; None marks a step not taken.
+    """
     nothing, everything = frozenset[str](), max(combinations, key=len)
     is_rate = scorer.metric is ERROR_RATE
     negligible = max(_NEGLIGIBLE * combinations[nothing][0], _NEGLIGIBLE_ERROR_RATE * is_rate)
@@ -71,9 +73,12 @@ def gain_lines(
             if remedy in everything
             else _zero("not selected", alone=0.0, if_removed=0.0)
         )
-    # Averaging always lowers a convex loss, by an amount that measures how far the models disagree.
-    lines["ensembling"] = line(combinations[everything] - ensemble, is_variance=not is_rate)
-    lines["other_recipes"] = _zero("not selected") if final is ensemble else line(ensemble - final)
+    last = combinations[everything]
+    for name, model in models.items():
+        # Averaging always lowers a convex loss, by a measure of how far the models disagree.
+        is_variance = name == "ensembling" and not is_rate
+        lines[name] = _zero("not selected") if model is None else line(last - model, is_variance)
+        last = last if model is None else model
     return lines
 
 

@@ -4,11 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fitgap.attribution.intervals import Values
 from fitgap.data.target import Task
-
-Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

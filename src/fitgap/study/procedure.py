@@ -1,33 +1,38 @@
 """The steps of `fit`, in order."""
 
+from typing import Any
+
 import torch
 
 from fitgap import limits
 from fitgap.attribution.shapley import on_off_combinations
 from fitgap.curves.diagnosis import diagnose_curves
 from fitgap.data.dataset import Dataset
-from fitgap.study.blending import final_model
-from fitgap.study.plan import Effort, Plan, make_plan
+from fitgap.jobs.workers import usable_cores
+from fitgap.study.blending import blended_model
+from fitgap.study.images.steps import ImageSteps, extra_work
+from fitgap.study.meter import Meter, Progress
+from fitgap.study.plan import Plan
 from fitgap.study.records import Study
 from fitgap.study.scoring import Scoring
 from fitgap.study.search import search
-from fitgap.study.trials import Progress, Trials
+from fitgap.study.trials import Candidate, Trials
 from fitgap.training import engine
 from fitgap.training.ensemble import Ensemble
 from fitgap.training.hardware import training_dtype
-from fitgap.training.jobs import Job
 from fitgap.training.loop import Setting
 from fitgap.training.objective import Objective
 
 
 def run_study(
-    data: Dataset, effort: Effort, seed: int, device: torch.device, progress: Progress
+    data: Dataset[Any], plan: Plan, seed: int, device: torch.device, progress: Progress
 ) -> tuple[Study, Ensemble]:
-    plan, objective, folds = make_plan(data, effort), Objective(data.target), data.folds.final
-    work, memory = _estimate(data, plan)
-    limits.check_memory(memory, f"Fitting {data.name}")
+    objective, folds = Objective(data.target), data.folds.final
+    limits.check_memory(_memory(data, plan), f"Fitting {data.name}")
     setting = Setting(data.train, objective, seed, device, training_dtype(device))
-    trials = Trials(setting, work, progress)
+    trials = Trials(setting, Meter(_work(data, plan), progress))
+    if images := plan.images and ImageSteps(data, plan.images, trials):
+        plan = images.begin(plan)
 
     found = search(trials, plan, data.folds.search)
 
@@ -37,43 +42,58 @@ def run_study(
     linear, *switched = trials.run("Switching remedies on and off", wanted, folds)
     baseline, winner = switched[0], switched[-1]
 
-    model = final_model(winner, trials, data)
-
-    progress("Scoring the test rows", 1.0)
-    scoring = Scoring(data, seed)
-    attribution, before, after = scoring.attribution(
-        dict(zip(switches, switched, strict=True)), model
+    models: dict[str, Ensemble | None] = {"ensembling": Ensemble.of(objective, winner.team)}
+    models |= (
+        images.finish(winner) if images else {"other_recipes": blended_model(winner, trials, data)}
     )
+    *_, model = filter(None, models.values())
+
+    scoring = Scoring(data, trials)
+    scored = scoring.attribution(dict(zip(switches, switched, strict=True)), models)
     study = Study(
         data=data.name,
         target=data.target,
         rows={"train": len(data.train.labels), "test": len(data.test.labels)},
         split=data.split,
-        features={each.column.name: each.column.kind for each in data.encoder.features},
+        features={} if images else data.encoder.kinds,
         network=found.winner.network,
         schedule=plan.schedule,
-        baseline=scoring.baseline(baseline, before),
+        baseline=scoring.baseline(baseline, scored.before),
         diagnosis=diagnose_curves(baseline.curves),
         recipe=recipe,
-        final=scoring.final(winner, model, after),
-        attribution=attribution,
+        final=scoring.final(winner, model, scored.after),
+        attribution=scored.lines,
         references=scoring.references(linear),
         sweeps=found.sweeps,
         findings=data.findings,
-        trainings=len(trials),
+        trainings=len(trials) + (images.trainings if images else 0),
         members=len(model.teams) * len(folds),
         seed=seed,
+        images=images.record(winner, model, scored.predictions) if images else None,
     )
+    progress("Scoring the test rows", 1.0)
     return study, model
 
 
-def _estimate(data: Dataset, plan: Plan) -> tuple[float, float]:
-    """The work of the likely trainings, and the bytes that their snapshots and predictions take."""
-    folds, inputs = data.folds, data.train.inputs
-    recipes = len(plan.networks) + len(plan.sweep) + 6
-    jobs = recipes * len(folds.search) + 8 * len(set(folds.final) - set(folds.search))
-    job = Job(plan.networks[0], plan.schedule, plan.starter, folds.final[0])
-    outputs = job.network.outputs
-    kept = 2 * (4 * engine.footprint(job, inputs) + 8 * outputs * len(job.fold.val))
-    scored = 5 * 8 * len(folds.final) * len(data.test.labels) * outputs
-    return jobs * engine.work(job, inputs), (jobs + 20) * kept + scored
+def _likely_jobs(data: Dataset[Any], plan: Plan) -> int:
+    folds, recipes = data.folds, len(plan.networks) + len(plan.sweep) + (4 if plan.images else 6)
+    return recipes * len(folds.search) + 8 * len(set(folds.final) - set(folds.search))
+
+
+def _work(data: Dataset[Any], plan: Plan) -> float:
+    job = Candidate(plan.networks[0], plan.schedule).job(data.folds.final[0])
+    extra = extra_work(data, plan) if plan.images else 0
+    return _likely_jobs(data, plan) * engine.work(job, data.train.inputs) + extra
+
+
+def _memory(data: Dataset[Any], plan: Plan) -> float:
+    """Bytes: snapshots and predictions, and the largest training on every core."""
+    inputs, folds = data.train.inputs, data.folds.final
+    usual = Candidate(plan.networks[0], plan.schedule)
+    largest = (plan.images and plan.images.finalist) or usual
+    outputs = usual.network.outputs
+    kept = 2 * (4 * usual.network.size(inputs).weights + 8 * outputs * len(folds[0].val))
+    scored = 5 * 8 * len(folds) * len(data.test.labels) * outputs
+    at_once = min(usable_cores(), len(folds)) * 24 * engine.footprint(largest.job(folds[0]), inputs)
+    finalists = 12 * len(folds) * largest.network.size(inputs).weights
+    return (_likely_jobs(data, plan) + 20) * kept + scored + at_once + finalists

@@ -1,15 +1,16 @@
 """What a study found. Views read these records and nothing else."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from fitgap.curves.diagnosis import Diagnosis
 from fitgap.curves.history import Curves
-from fitgap.data.target import Target
+from fitgap.data.target import Label, Target
 from fitgap.findings import Finding
+from fitgap.pictures.sheet import Bytes
 from fitgap.remedies.recipe import Recipe
 from fitgap.training.jobs import Schedule
-from fitgap.training.network import Network
+from fitgap.training.networks.base import Network
 
 Reading = Literal[
     "helped",
@@ -19,6 +20,7 @@ Reading = Literal[
     "not selected",
     "not applicable",
 ]
+BackboneUse = Literal["frozen", "tuned", "frozen, as tuning did no better"]
 Scores = dict[str, float]  # "loss" and "error"
 
 
@@ -48,6 +50,44 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Family:
+    """`gain` is the fall in validation loss: after training with it, or on images it altered."""
+
+    name: str
+    reading: Literal["helped", "did no clear harm", "hurt", "changes the label", "in the preset"]
+    gain: float | None = None
+
+    @property
+    def kept(self) -> bool:
+        return self.reading not in ("hurt", "changes the label")
+
+
+@dataclass(frozen=True)
+class Mistake:
+    image: str
+    label: Label
+    prediction: Label
+    probability: float
+    pixels: Bytes = field(compare=False)
+
+
+@dataclass(frozen=True)
+class ImageStudy:
+    """`variants` has a row per sample image: the image, then what augmentation makes of it."""
+
+    size: int
+    channels: int
+    preset: str | None
+    families: tuple[Family, ...]
+    backbone: str | None
+    backbone_use: BackboneUse | None
+    final_steps: int
+    views: tuple[str, ...]
+    mistakes: tuple[Mistake, ...]
+    variants: Bytes = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Study:
     """`attribution` is by score, then by line. `sweeps` hold (strength, validation loss)."""
 
@@ -69,10 +109,15 @@ class Study:
     trainings: int
     members: int
     seed: int
+    images: ImageStudy | None
 
     def to_dict(self) -> dict[str, Any]:
-        plain = asdict(self)
+        plain = asdict(self, dict_factory=_without_pixels)
         plain["baseline"]["diagnosis"] = plain.pop("diagnosis")
         plain["final"] |= {"recipe": plain.pop("recipe"), "members": plain.pop("members")}
         plain["target"] = {key: plain["target"][key] for key in ("name", "classes", "reason")}
         return {"task": self.target.task, **plain}
+
+
+def _without_pixels(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: value for name, value in fields if name not in ("pixels", "variants")}

@@ -1,66 +1,84 @@
 """The only place where test rows are predicted. Every choice has been made by now."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from fitgap.attribution.intervals import PairedBootstrap
+from fitgap.attribution.intervals import PairedBootstrap, Values
 from fitgap.attribution.shapley import Combination
 from fitgap.data.columns import Rows
 from fitgap.data.dataset import Dataset
 from fitgap.seeding import stream
 from fitgap.study.gains import Scorer, gain_lines
-from fitgap.study.metrics import Values, metrics_for
+from fitgap.study.metrics import metrics_for
 from fitgap.study.records import Line, Scores, Stage
-from fitgap.study.trials import Trial
+from fitgap.study.trials import Trial, Trials
+from fitgap.training import engine
 from fitgap.training.ensemble import Ensemble, Team
-from fitgap.training.objective import Objective
 
-_TRAINING_SAMPLE = 10_000
+_TRAINING_SAMPLE, _OF_IMAGES = 10_000, 1000
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The lines of each score; the baseline's and the final model's scores; its predictions."""
+
+    lines: dict[str, dict[str, Line]]
+    before: Scores
+    after: Scores
+    predictions: Values
 
 
 class Scoring:
-    def __init__(self, data: Dataset, seed: int) -> None:
-        self._data, self._seed, self._objective = data, seed, Objective(data.target)
-        self._metrics = metrics_for(data.target.task)
+    def __init__(self, data: Dataset[Any], trials: Trials) -> None:
+        self._data, self._setting, self._meter = data, trials.setting, trials.meter
+        self._metrics, self._objective = metrics_for(data.target.task), trials.setting.objective
 
     def attribution(
-        self, combinations: Mapping[Combination, Trial], model: Ensemble
-    ) -> tuple[dict[str, dict[str, Line]], Scores, Scores]:
-        """The lines of each score, then the test scores of the baseline and of the final model."""
+        self, combinations: Mapping[Combination, Trial], models: Mapping[str, Ensemble | None]
+    ) -> Scored:
         data = self._data
-        bootstrap = PairedBootstrap(data.test_units, stream(self._seed, "bootstrap"))
+        bootstrap = PairedBootstrap(data.test_units, stream(self._setting.seed, "bootstrap"))
         scorers = {key: Scorer(m, data.test.labels, bootstrap) for key, m in self._metrics.items()}
 
-        def singles(team: Team) -> dict[str, Values]:
-            predictions = self._test_predictions(team)
+        def singles(outputs: Tensor, temperatures: Tensor) -> dict[str, Values]:
+            predictions = self._objective.predictions(outputs, temperatures)
             return {key: scorer.singles(predictions) for key, scorer in scorers.items()}
 
-        baseline = singles(_uncalibrated(combinations[frozenset()].team))
-        values = {on: singles(trial.team) for on, trial in combinations.items()}
-        winner = blended = self._test_predictions(model.teams[0])
-        if len(model.teams) > 1:
-            blended = winner * model.shares[0]
-            for team, share in zip(model.teams[1:], model.shares[1:], strict=True):
-                blended += share * self._test_predictions(team)
-        lines = {}
-        for key, scorer in scorers.items():
-            ensemble = scorer.ensemble(winner)
-            final = ensemble if blended is winner else scorer.ensemble(blended)
-            own = {on: value[key] for on, value in values.items()}
-            lines[key] = gain_lines(scorer, baseline[key], own, ensemble, final)
-        before = {key: float(vector[0]) for key, vector in baseline.items()}
-        return lines, before, self._scores(blended.mean(axis=0), data.test.labels)
+        values = {}
+        for on, trial in combinations.items():
+            outputs = self._outputs(team := trial.team, data.test.inputs)
+            values[on] = singles(outputs, team.temperatures)
+            if not on:
+                baseline = singles(outputs, torch.ones(len(outputs)))
+        taken = {name: model for name, model in models.items() if model}
+        ensembles = {}
+        for name, model in taken.items():
+            predictions = self._test_predictions(model, exact=name == [*taken][-1])
+            ensembles[name] = {key: scorer.ensemble(predictions) for key, scorer in scorers.items()}
+        lines = {
+            key: gain_lines(
+                scorer,
+                baseline[key],
+                {on: value[key] for on, value in values.items()},
+                {name: ensembles[name][key] if name in taken else None for name in models},
+            )
+            for key, scorer in scorers.items()
+        }
+        before, final = {key: float(v[0]) for key, v in baseline.items()}, predictions.mean(axis=0)
+        return Scored(lines, before, self._scores(final, data.test.labels), final)
 
     def baseline(self, trial: Trial, test: Scores) -> Stage:
         """Each network is scored on the rows that it was trained on."""
         each = []
         for snapshot, fold in zip(trial.snapshots, self._data.folds.final, strict=True):
             team, rows = Team.of(trial.candidate.network, [snapshot]), self._sample(fold.train)
-            inputs = self._data.train.inputs.take(rows)
-            predictions = _uncalibrated(team).predict_each(inputs, self._objective)
+            outputs = self._outputs(team, self._data.train.inputs.take(rows))
+            predictions = self._objective.predictions(outputs, torch.ones(1))
             each.append(self._scores(predictions, self._data.train.labels[rows]))
         return _stage(trial, _mean(each), test)
 
@@ -78,23 +96,38 @@ class Scoring:
             if self._data.target.classes
             else train.mean()
         )
+        predictions = linear.team.predict_each(self._data.test.inputs, self._objective)
         return {
             "constant": self._scores(np.tile(guess, (len(test), 1)), test),
-            "linear": self._scores(self._test_predictions(linear.team).mean(axis=0), test),
+            "linear": self._scores(predictions.mean(axis=0), test),
         }
 
-    def _test_predictions(self, team: Team) -> Values:
-        return team.predict_each(self._data.test.inputs, self._objective)
+    def _test_predictions(self, model: Ensemble, exact: bool) -> Values:
+        """(trainings, rows, outputs): the teams are blended fold by fold."""
+        outputs = (self._outputs(team, self._data.test.inputs, exact) for team in model.teams)
+        shares = zip(model.shares, outputs, model.teams, strict=True)
+        return np.asarray(
+            sum(s * self._objective.predictions(o, t.temperatures) for s, o, t in shares)
+        )
+
+    def _outputs(self, team: Team, inputs: Any, exact: bool = False) -> Tensor:
+        """Costly networks run as they trained, unless they are the model that is saved."""
+        network, setting = team.network, self._setting
+        rough = not (exact or network.batched)
+        outputs = (
+            team.outputs(inputs, setting.device, setting.dtype) if rough else team.outputs(inputs)
+        )
+        passes = len(inputs) * len(outputs) * len(network.views) * (1 if rough else 3)
+        work = passes * engine.forward_work(network.size(inputs).products)
+        self._meter.advance("Scoring the test rows", work)
+        return outputs
 
     def _scores(self, predictions: Values, labels: Values) -> Scores:
         return {key: metric.score(predictions, labels) for key, metric in self._metrics.items()}
 
     def _sample(self, rows: Rows) -> Rows:
-        return stream(self._seed, "training score").permutation(rows)[:_TRAINING_SAMPLE]
-
-
-def _uncalibrated(team: Team) -> Team:
-    return replace(team, temperatures=torch.ones_like(team.temperatures))
+        most = _OF_IMAGES if self._data.train.names else _TRAINING_SAMPLE
+        return stream(self._setting.seed, "training score").permutation(rows)[:most]
 
 
 def _mean(scores: Sequence[Scores]) -> Scores:

@@ -1,7 +1,7 @@
 """Choose the network, then the recipe, on validation rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fitgap.attribution.shapley import on_off_combinations
 from fitgap.curves.diagnosis import diagnose_curves
@@ -22,13 +22,12 @@ class Search:
 
 def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
     pilots = [Candidate(network, plan.schedule, plan.starter) for network in plan.networks]
-    linear = [Candidate(plan.linear, plan.linear_schedule, each) for each in plan.linear_recipes]
-    first = trials.run("Choosing the network", [*pilots, *linear], folds)
+    first = trials.run("Choosing the network", [*pilots, *plan.references], folds)
     chosen = _best(first[: len(pilots)]).candidate
 
     baseline, *sweep = _sweep(trials, chosen, plan, folds)
-    if diagnose_curves(baseline.curves).verdict == "underfitting":
-        network = replace(chosen.network, hidden=tuple(2 * w for w in chosen.network.hidden))
+    underfits = diagnose_curves(baseline.curves).verdict == "underfitting"
+    if underfits and (network := chosen.network.wider()):
         (larger,) = trials.run("Adding capacity", [Candidate(network, plan.schedule)], folds)
         if _best([larger]).val_loss < _CLEARLY_BETTER * _best([baseline]).val_loss:
             chosen = larger.candidate
@@ -41,12 +40,12 @@ def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
     together = map(strengths.only, on_off_combinations(strengths.remedies))
     trials.run("Combining remedies", map(chosen.using, together), folds)
 
-    same_network = [t for t in trials.finished(folds) if t.candidate.network == chosen.network]
+    alike = [t for t in trials.finished(folds) if t.candidate.using(chosen.recipe) == chosen]
     sweeps = {
         name: sorted((_strength(trial, name), trial.val_loss) for trial in (baseline, *tried))
         for name, tried in alone.items()
     }
-    return Search(_best(same_network).candidate, _best(first[len(pilots) :]).candidate, sweeps)
+    return Search(_best(alike).candidate, _best(first[len(pilots) :]).candidate, sweeps)
 
 
 def _sweep(trials: Trials, chosen: Candidate, plan: Plan, folds: Sequence[Fold]) -> list[Trial]:

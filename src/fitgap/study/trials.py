@@ -1,20 +1,20 @@
 """Ask the engine for recipes, never training the same one twice."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from fitgap.curves.history import Curves
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
+from fitgap.study.meter import Meter
 from fitgap.training import engine
 from fitgap.training.ensemble import Team
 from fitgap.training.jobs import Job, Schedule, Snapshot, Trained
 from fitgap.training.loop import Setting
-from fitgap.training.network import Network
-
-Progress = Callable[[str, float], None]
+from fitgap.training.networks.base import Network
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,9 @@ class Trial:
 
 
 class Trials:
-    """`progress` hears the stage and the share done, of the `expected_work` in footprint-steps."""
-
-    def __init__(self, setting: Setting, expected_work: float, progress: Progress) -> None:
-        self.setting = setting
+    def __init__(self, setting: Setting, meter: Meter) -> None:
+        self.setting, self.meter = setting, meter
         self._trained: dict[Job, Trained] = {}
-        self._progress, self._done, self._expected = progress, 0.0, expected_work
 
     def __len__(self) -> int:
         return len(self._trained)
@@ -84,15 +81,10 @@ class Trials:
         wanted = [(each, [each.job(fold) for fold in folds]) for each in candidates]
         jobs = dict.fromkeys(job for _, own in wanted for job in own)
         new = [job for job in jobs if job not in self._trained]
-        planned = sum(engine.work(job, self.setting.examples.inputs) for job in new)
-        self._expected = max(self._expected, self._done + planned * 1.05)
-
-        def advance(work: float) -> None:
-            self._done += work
-            self._progress(stage, self._done / self._expected)
-
+        self.meter.allow_for(sum(engine.work(job, self.setting.examples.inputs) for job in new))
         if new:
-            self._trained.update(zip(new, engine.train(self.setting, new, advance), strict=True))
+            trained = engine.train(self.setting, new, partial(self.meter.advance, stage))
+            self._trained.update(zip(new, trained, strict=True))
         return [Trial(each, tuple(self._trained[job] for job in own)) for each, own in wanted]
 
     def finished(self, folds: Sequence[Fold]) -> list[Trial]:

@@ -1,7 +1,6 @@
 """Every random draw of training. A member's draws depend on its fold, never on its slot."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -13,29 +12,21 @@ from fitgap.data.splits import Fold
 from fitgap.remedies.dropout import MaskPool
 from fitgap.seeding import stream
 from fitgap.training.jobs import Job
+from fitgap.training.networks.base import Draws
 
 _BLOCK = 128  # steps drawn at once
-
-
-@dataclass(frozen=True)
-class Draws:
-    """One step's draws. Masks and shares are left out if no member uses them."""
-
-    rows: Tensor  # (members, batch)
-    masks: list[Tensor]  # (members, batch, width) per hidden layer
-    shares: Tensor | None  # (members, batch): how much of its neighbour is blended into a row
 
 
 def draw_steps(
     jobs: Sequence[Job], seed: int, dtype: torch.dtype, device: torch.device
 ) -> Iterator[Draws]:
-    batch, hidden = jobs[0].schedule.batch_size, jobs[0].network.hidden
+    batch, widths = jobs[0].schedule.batch_size, jobs[0].network.dropped
     folds = list(dict.fromkeys(job.fold for job in jobs))
     fold_of_member = torch.tensor([folds.index(job.fold) for job in jobs], device=device)
     rates = torch.tensor([job.recipe.dropout for job in jobs], dtype=torch.float64, device=device)
-    strengths = torch.tensor([job.recipe.augmentation for job in jobs], device=device)
+    strengths = torch.tensor([[job.recipe.augmentation] for job in jobs], device=device)
     orders = [_epochs(fold, seed, _BLOCK * batch) for fold in folds]
-    window = batch * max(hidden, default=0)
+    window = batch * max(widths, default=0)
 
     def per_member(per_fold: Sequence[NDArray[np.generic]]) -> Tensor:
         return torch.from_numpy(np.stack(per_fold)).to(device)[fold_of_member]
@@ -46,18 +37,20 @@ def draw_steps(
 
     for block in count():
         rows = per_member([next(order).reshape(_BLOCK, batch) for order in orders])
-        pool = shares = None
+        pool = chances = None
         if rates.any():
             pool = MaskPool(uniform("dropout", block, 2 * window), rates, dtype)
         if strengths.any():
-            shares = uniform("augmentation", block, _BLOCK, batch) * strengths[:, None, None]
-        offsets = stream(seed, "windows", block).integers(window + 1, size=(_BLOCK, len(hidden)))
+            chances = uniform("augmentation", block, _BLOCK, batch)
+        offsets = stream(seed, "windows", block).integers(window + 1, size=(_BLOCK, len(widths)))
         for step, starts in enumerate(offsets.tolist()):
-            layers = zip(starts, hidden, strict=True)
+            layers = zip(starts, widths, strict=True)
             yield Draws(
+                block * _BLOCK + step,
                 rows[:, step],
                 [pool.window(start, batch, width) for start, width in layers] if pool else [],
-                None if shares is None else shares[:, step],
+                None if chances is None else chances[:, step],
+                strengths,
             )
 
 

@@ -7,16 +7,15 @@ from itertools import pairwise
 
 import torch
 
-from fitgap.data.encoding import Inputs
 from fitgap.jobs.sharing import Advance, share_out
 from fitgap.jobs.workers import start_workers, usable_cores
 from fitgap.training.jobs import Job, Trained
 from fitgap.training.loop import Setting, train_population
-from fitgap.training.network import EMBEDDING_WIDTH
 
 # Numbers that a step touches, per population. Below the first, Python's overhead rules;
 # above the second, a population outgrows the cache.
 _SMALLEST, _LARGEST = 80_000, 1_500_000
+_PRODUCTS_PER_WORK = 50  # in training, so many take as long as touching one number
 
 
 def train(setting: Setting, jobs: Sequence[Job], advance: Advance) -> list[Trained]:
@@ -50,7 +49,7 @@ def _train_on_one_core(setting: Setting, chunk: list[Job], advance: Advance) -> 
     return train_population(setting, chunk, advance)
 
 
-def plan_chunks(jobs: Sequence[Job], inputs: Inputs, cores: int) -> list[list[Job]]:
+def plan_chunks(jobs: Sequence[Job], inputs: object, cores: int) -> list[list[Job]]:
     """Even populations of like jobs, the costliest first, enough of them to keep `cores` busy."""
     kinds: dict[object, list[Job]] = {}
     for job in jobs:
@@ -61,19 +60,24 @@ def plan_chunks(jobs: Sequence[Job], inputs: Inputs, cores: int) -> list[list[Jo
         share = math.ceil(cores / len(kinds))
         count = math.ceil(size / _LARGEST / share) * share
         count = max(1, min(count, size // _SMALLEST, len(alike)))
+        count = count if alike[0].network.batched else len(alike)
         bounds = [len(alike) * part // count for part in range(count + 1)]
         chunks += [alike[start:end] for start, end in pairwise(bounds)]
     return sorted(chunks, key=lambda chunk: -len(chunk) * work(chunk[0], inputs))
 
 
-def footprint(job: Job, inputs: Inputs) -> int:
-    """The weights and activations of one member: a measure of its memory and its time per step."""
-    widths = job.network.widths(inputs)
-    weights = sum(before * after for before, after in pairwise(widths))
-    return (
-        weights + job.network.vocabulary * EMBEDDING_WIDTH + job.schedule.batch_size * sum(widths)
-    )
+def footprint(job: Job, inputs: object) -> int:
+    """The weights and activations of one member: a measure of its memory."""
+    size = job.network.size(inputs)
+    return size.weights + job.schedule.batch_size * size.activations
 
 
-def work(job: Job, inputs: Inputs) -> int:
-    return job.schedule.steps * footprint(job, inputs)
+def work(job: Job, inputs: object) -> int:
+    """A measure of a job's time."""
+    products = job.schedule.batch_size * job.network.size(inputs).products
+    return job.schedule.steps * (footprint(job, inputs) + products // _PRODUCTS_PER_WORK)
+
+
+def forward_work(products: int) -> float:
+    """Of predicting one row, in the same measure."""
+    return products / _PRODUCTS_PER_WORK / 3

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from fitgap.data.encoding import Inputs
+from fitgap.data.images.inputs import Pictures
 from fitgap.training.evaluation import evaluate
 from fitgap.training.jobs import Snapshot
-from fitgap.training.network import Network, Weights
+from fitgap.training.networks.base import Network, Weights
 from fitgap.training.objective import Objective
 
 _ROWS_AT_ONCE = 8192
+_CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,23 @@ class Team:
         temperatures = torch.tensor([each.temperature for each in snapshots], dtype=torch.float32)
         return Team(network, weights, temperatures)
 
-    def predict_each(self, inputs: Inputs, objective: Objective) -> NDArray[np.float64]:
-        """(members, rows, outputs), computed on the CPU at full precision."""
-        rows = self.network.read(inputs, torch.device("cpu"))
-        index = torch.arange(len(inputs)).expand(len(self.temperatures), -1)
-        outputs = evaluate(self.network, self.weights, rows, index, self.weights["weight0"].dtype)
-        return objective.predictions(outputs, self.temperatures)
+    def outputs(
+        self,
+        inputs: Inputs | Pictures,
+        device: torch.device = _CPU,
+        dtype: torch.dtype | None = None,
+    ) -> Tensor:
+        """(members, rows, outputs) before calibration; by default, on the CPU at full precision."""
+        network, size = self.network, self.network.size(inputs)
+        weights = {name: weight.to(device) for name, weight in self.weights.items()}
+        dtype = dtype or next(iter(weights.values())).dtype
+        index = torch.arange(len(inputs), device=device).expand(len(self.temperatures), -1)
+        sources = (network.read(inputs, device, view) for view in network.views)
+        outputs = [evaluate(network, weights, rows, index, dtype, size) for rows in sources]
+        return torch.stack(outputs).mean(0).cpu()
+
+    def predict_each(self, inputs: Inputs | Pictures, objective: Objective) -> NDArray[np.float64]:
+        return objective.predictions(self.outputs(inputs), self.temperatures)
 
 
 @dataclass(frozen=True)
@@ -51,13 +64,17 @@ class Ensemble:
     teams: tuple[Team, ...]
     shares: tuple[float, ...]
 
-    def predict(self, inputs: Inputs) -> NDArray[np.float64]:
+    @staticmethod
+    def of(objective: Objective, team: Team) -> "Ensemble":
+        return Ensemble(objective, (team,), (1.0,))
+
+    def predict(self, inputs: Inputs | Pictures) -> NDArray[np.float64]:
         """(rows, outputs): class probabilities, or one column of numbers."""
         starts = range(0, len(inputs), _ROWS_AT_ONCE)
         return np.concatenate(
             [self._block(inputs.take(slice(s, s + _ROWS_AT_ONCE))) for s in starts]
         )
 
-    def _block(self, inputs: Inputs) -> NDArray[np.float64]:
+    def _block(self, inputs: Inputs | Pictures) -> NDArray[np.float64]:
         means = [team.predict_each(inputs, self.objective).mean(axis=0) for team in self.teams]
         return np.average(means, axis=0, weights=self.shares)

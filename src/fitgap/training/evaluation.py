@@ -3,16 +3,16 @@
 import torch
 from torch import Tensor
 
-from fitgap.training.network import Network, Rows, Weights
+from fitgap.training.networks.base import Network, Size, Source, Weights
 
-_ACTIVATIONS = 2**19  # per layer and batch: small enough to stay in cache
+_ACTIVATIONS = 2**21  # per batch: few enough for each layer to stay in cache
 
 
 @torch.no_grad()
 def evaluate(
-    network: Network, weights: Weights, rows: Rows, index: Tensor, dtype: torch.dtype
+    network: Network, weights: Weights, rows: Source, index: Tensor, dtype: torch.dtype, size: Size
 ) -> Tensor:
     """(members, rows, outputs) for the rows that `index`, (members, rows), names."""
-    widest = max(*weights["weight0"].shape[1:], *network.hidden, network.outputs)
-    batches = index.split(max(64, _ACTIVATIONS // (len(index) * widest)), dim=1)
+    together, fewest = (len(index), 64) if network.batched else (1, 4)
+    batches = index.split(max(fewest, _ACTIVATIONS // (together * size.activations)), dim=1)
     return torch.cat([network(weights, rows.take(batch), dtype) for batch in batches], dim=1)

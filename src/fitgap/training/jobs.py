@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fitgap.curves.history import Curves
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
-from fitgap.training.network import Network
+from fitgap.training.networks.base import Network
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,17 @@ class Schedule:
         falling = (1 - step / self.steps) / (1 - self.warmup)
         return self.learning_rate * min(1.0, rising, falling)
 
+    def e_folds(self, decay: float) -> float:
+        """By how many this decay alone would shrink a weight over the training."""
+        return decay * self.learning_rate * self.steps / 2
+
+    def decay(self, e_folds: float) -> float:
+        return float(f"{e_folds / self.e_folds(1):.2g}")
+
     @property
     def patience(self) -> int:
         """Long, because most of the gain comes late, as the rate falls."""
-        return self.checks * 2 // 3
+        return max(2, self.checks * 2 // 3)
 
 
 @dataclass(frozen=True)

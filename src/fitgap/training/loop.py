@@ -1,33 +1,33 @@
 """The one training loop. It runs over a leading member axis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 
-from fitgap.augment.mixup import blend
 from fitgap.data.dataset import Examples
 from fitgap.jobs.sharing import Advance
 from fitgap.seeding import stream
 from fitgap.training.draws import draw_steps
 from fitgap.training.jobs import Job, Trained
 from fitgap.training.monitor import Monitor
-from fitgap.training.network import Weights, take_rows, unchanged
+from fitgap.training.networks.base import Arrays, Weights, take_rows
 from fitgap.training.objective import Objective
-from fitgap.training.optimiser import PopulationAdamW
+from fitgap.training.optimiser import PopulationOptimiser
 
 
 @dataclass(frozen=True)
 class Setting:
     """What all jobs share. `dtype` is that of the layers; weights are kept in float32 or better."""
 
-    examples: Examples
+    examples: Examples[Any]
     objective: Objective
     seed: int
     device: torch.device
     dtype: torch.dtype
+    start: Arrays = field(default_factory=dict)  # pretrained weights
 
     @property
     def weight_dtype(self) -> torch.dtype:
@@ -41,22 +41,22 @@ def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) ->
     rows = network.read(setting.examples.inputs, device)
     labels = objective.labels(setting.examples.labels).to(device)
     weights = initial_weights(setting, jobs)
-    decays = [job.recipe.weight_decay for job in jobs]
-    optimiser = PopulationAdamW(
-        weights, torch.tensor(decays, dtype=setting.weight_dtype).to(device)
+    learning = {name: w.requires_grad_() for name, w in weights.items() if network.pace(name).speed}
+    decays = torch.tensor([job.recipe.weight_decay for job in jobs], dtype=setting.weight_dtype)
+    optimiser = PopulationOptimiser(learning, network.pace, decays.to(device), dtype)
+    monitor = Monitor(
+        jobs, objective, rows, labels, setting.seed, network.size(setting.examples.inputs)
     )
-    monitor = Monitor(jobs, objective, rows, labels, setting.seed)
     checks = {schedule.steps * (check + 1) // schedule.checks for check in range(schedule.checks)}
 
     monitor.check(weights, 0, dtype)
     steps = zip(range(schedule.steps), draw_steps(jobs, setting.seed, dtype, device), strict=False)
     for step, draws in steps:
         goals = objective.goals(take_rows(labels, draws.rows), setting.weight_dtype)
-        augment = unchanged if draws.shares is None else partial(blend, shares=draws.shares)
-        outputs = network(weights, rows.take(draws.rows), dtype, draws.masks, augment)
+        batch, goals = rows.vary(draws, goals)
+        outputs = network(weights, batch, dtype, draws.masks)
         # Members share no weights, so the gradient of the sum is each member's own.
-        loss = objective.mean_loss(outputs, augment(goals)).sum()
-        optimiser.step(torch.autograd.grad(loss, list(weights.values())), schedule.rate(step))
+        optimiser.step(objective.mean_loss(outputs, goals).sum(), schedule.rate(step))
         if step + 1 in checks:
             monitor.check(weights, step + 1, dtype)
         advance(1 / schedule.steps)
@@ -68,11 +68,12 @@ def initial_weights(setting: Setting, jobs: Sequence[Job]) -> Weights:
         job.network.initial(
             setting.examples.inputs, stream(setting.seed, "weights", job.fold.number)
         )
+        | setting.start
         for job in jobs
     ]
     return {
-        name: torch.from_numpy(np.stack([member[name] for member in members]))
-        .to(setting.device, setting.weight_dtype)
-        .requires_grad_()
+        name: torch.from_numpy(np.stack([member[name] for member in members])).to(
+            setting.device, setting.weight_dtype
+        )
         for name in members[0]
     }

@@ -12,7 +12,7 @@ from fitgap.curves.stopping import best_check
 from fitgap.seeding import stream
 from fitgap.training.evaluation import evaluate
 from fitgap.training.jobs import Job, Snapshot, Trained
-from fitgap.training.network import Rows, Weights, take_rows
+from fitgap.training.networks.base import Size, Source, Weights, take_rows
 from fitgap.training.objective import Objective
 
 _TRAINING_SAMPLE = 384
@@ -20,9 +20,15 @@ _TRAINING_SAMPLE = 384
 
 class Monitor:
     def __init__(
-        self, jobs: Sequence[Job], objective: Objective, rows: Rows, labels: Tensor, seed: int
+        self,
+        jobs: Sequence[Job],
+        objective: Objective,
+        rows: Source,
+        labels: Tensor,
+        seed: int,
+        size: Size,
     ) -> None:
-        self._jobs, self._objective, self._rows = jobs, objective, rows
+        self._jobs, self._objective, self._rows, self._size = jobs, objective, rows, size
         folds = [job.fold for job in jobs]
         samples = {
             fold: np.resize(
@@ -44,7 +50,7 @@ class Monitor:
             self._jobs[0].schedule,
             self._objective,
         )
-        outputs = evaluate(network, weights, self._rows, self._index, dtype)
+        outputs = evaluate(network, weights, self._rows, self._index, dtype, self._size)
         goals = objective.goals(self._labels, outputs.dtype)
         cut = _TRAINING_SAMPLE
         train_losses = objective.reported_loss(outputs[:, :cut], goals[:, :cut]).tolist()

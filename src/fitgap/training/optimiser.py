@@ -1,51 +1,74 @@
-"""AdamW for a population, with a decay strength per member."""
+"""AdamW for a population, with a decay strength per member; and Muon for convolutions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
 from fitgap.remedies.weight_decay import decay_weights
-from fitgap.training.network import FAST_WEIGHTS, Weights
+from fitgap.training.networks.base import Pace, Weights
 
 BETAS = (0.9, 0.95)
-FAST_RATE = 3.0
+_MOMENTUM = 0.85
 
 
-class PopulationAdamW:
-    def __init__(self, weights: Weights, decays: Tensor) -> None:
-        self._weights = weights
+class PopulationOptimiser:
+    def __init__(
+        self, weights: Weights, pace: Callable[[str], Pace], decays: Tensor, dtype: torch.dtype
+    ) -> None:
+        """`weights` are those that learn. `dtype` is the fastest for matrix products."""
+        self._weights, self._dtype = weights, dtype
         self._decays = decays if decays.any() else None
         self._means = {name: torch.zeros_like(weight) for name, weight in weights.items()}
         self._squares = {name: torch.zeros_like(weight) for name, weight in weights.items()}
         self._steps = torch.zeros((), dtype=torch.float32, device=decays.device)
-        self._groups = {
-            1.0: [name for name in weights if name not in FAST_WEIGHTS],
-            FAST_RATE: [name for name in weights if name in FAST_WEIGHTS],
-        }
+        self._groups: dict[Pace, list[str]] = {}
+        for name in weights:
+            self._groups.setdefault(pace(name), []).append(name)
 
     @torch.no_grad()
-    def step(self, gradients: Sequence[Tensor], rate: float) -> None:
-        """`gradients` are in the order of the weights."""
-        by_name = {name: g.contiguous() for name, g in zip(self._weights, gradients, strict=True)}
+    def step(self, loss: Tensor, rate: float) -> None:
+        every = list(self._weights.values())
+        found = torch.autograd.grad(loss, every, allow_unused=True, materialize_grads=True)
+        gradients = {name: g.contiguous() for name, g in zip(self._weights, found, strict=True)}
         self._steps += 1
-        if self._decays is not None:
-            decay_weights(self._weights.values(), self._decays, rate)
-        for speed, names in self._groups.items():
-            if names:
-                # The kernel behind Adam(fused=True); torch.optim itself takes seconds to load.
-                torch._fused_adam_(
-                    [self._weights[name] for name in names],
-                    [by_name[name] for name in names],
-                    [self._means[name] for name in names],
-                    [self._squares[name] for name in names],
-                    [],
-                    [self._steps] * len(names),
-                    lr=rate * speed,
-                    beta1=BETAS[0],
-                    beta2=BETAS[1],
-                    weight_decay=0.0,
-                    eps=1e-8,
-                    amsgrad=False,
-                    maximize=False,
-                )
+        for pace, names in self._groups.items():
+            weights = [self._weights[name] for name in names]
+            if self._decays is not None:  # what learns slowly must also forget slowly
+                decay_weights(weights, self._decays, rate * min(1, pace.speed))
+            update = self._muon if pace.orthogonal else self._adam
+            update(names, weights, [gradients[name] for name in names], rate * pace.speed)
+
+    def _adam(
+        self, names: Sequence[str], weights: list[Tensor], gradients: list[Tensor], rate: float
+    ) -> None:
+        # The kernel behind Adam(fused=True); torch.optim itself takes seconds to load.
+        torch._fused_adam_(
+            weights,
+            gradients,
+            [self._means[name] for name in names],
+            [self._squares[name] for name in names],
+            [],
+            [self._steps] * len(names),
+            lr=rate,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            weight_decay=0.0,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
+
+    def _muon(
+        self, names: Sequence[str], weights: list[Tensor], gradients: list[Tensor], rate: float
+    ) -> None:
+        """Nesterov momentum with its singular values evened out (Jordan et al. 2024)."""
+        for name, weight, gradient in zip(names, weights, gradients, strict=True):
+            momentum = self._means[name].mul_(_MOMENTUM).add_(gradient)
+            ahead = gradient.add(momentum, alpha=_MOMENTUM)
+            step = (ahead / (ahead.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(self._dtype)
+            for _ in range(3):  # Newton-Schulz iterations
+                gram = step @ step.mT
+                polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+                step = torch.baddbmm(step, polynomial, step, beta=3.4445)
+            weight.sub_(step, alpha=rate)

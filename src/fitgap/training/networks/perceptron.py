@@ -1,50 +1,56 @@
-"""The built-in network for tables, as a function of stacked weights.
+"""The built-in network for tables. One batched matrix product serves a whole population."""
 
-Every tensor has a leading member axis, so one batched matrix product serves a whole population.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from fitgap.augment.mixup import blend
 from fitgap.data.encoding import Inputs
-
-Weights = dict[str, Tensor]
-Augment = Callable[[Tensor], Tensor]
+from fitgap.data.images.inputs import PLAIN
+from fitgap.training.networks.base import (
+    Arrays,
+    Draws,
+    Masks,
+    Network,
+    Pace,
+    Size,
+    Weights,
+    take_rows,
+)
 
 EMBEDDING_WIDTH = 8
 # These few shape the inputs and have far to travel, so they learn faster than the rest.
-FAST_WEIGHTS = ("input_scale", "frequency", "phase")
+FAST_WEIGHTS, FAST_RATE = ("input_scale", "frequency", "phase"), 3.0
 
 
 class Rows(NamedTuple):
-    """What a network reads. Each is (rows, columns), or (members, rows, columns) once taken."""
+    """Each is (rows, columns), or (members, rows, columns) once taken."""
 
     numbers: Tensor
     flags: Tensor
     codes: Tensor
+    shares: Tensor | None = None  # how much of its neighbour is blended into a row
 
     def take(self, index: Tensor) -> "Rows":
-        return Rows(*(take_rows(part, index) for part in self))
+        return Rows(*(take_rows(part, index) for part in (self.numbers, self.flags, self.codes)))
 
+    def vary(self, draws: Draws, goals: Tensor) -> tuple["Rows", Tensor]:
+        """Mixup. The network blends the rows, since codes must first become vectors."""
+        shares = None if draws.chances is None else draws.chances * draws.strengths
+        batch = self.take(draws.rows)._replace(shares=shares)
+        return batch, batch.mixed(goals)
 
-def unchanged(batch: Tensor) -> Tensor:
-    return batch
-
-
-def take_rows(source: Tensor, index: Tensor) -> Tensor:
-    return source.index_select(0, index.flatten()).view(*index.shape, *source.shape[1:])
+    def mixed(self, values: Tensor) -> Tensor:
+        return values if self.shares is None else blend(values, self.shares)
 
 
 @dataclass(frozen=True)
-class Network:
+class Perceptron(Network):
     """A multilayer perceptron with SiLU activations; with no `hidden` layer, a linear model.
 
     Each number also enters as `waves` cosines, whose frequencies start near `frequency` and are
@@ -58,7 +64,22 @@ class Network:
     frequency: float = 1.0
     value_flags: bool = False
 
-    def read(self, inputs: Inputs, device: torch.device) -> Rows:
+    @property
+    def dropped(self) -> tuple[int, ...]:
+        return self.hidden
+
+    def size(self, inputs: Inputs) -> Size:
+        widths = self.widths(inputs)
+        weights = sum(before * after for before, after in pairwise(widths))
+        return Size(weights + self.vocabulary * EMBEDDING_WIDTH, sum(widths))
+
+    def pace(self, weight: str) -> Pace:
+        return Pace(FAST_RATE if weight in FAST_WEIGHTS else 1.0)
+
+    def wider(self) -> "Perceptron":
+        return replace(self, hidden=tuple(2 * width for width in self.hidden))
+
+    def read(self, inputs: Inputs, device: torch.device, view: str = PLAIN) -> Rows:
         numbers = inputs.ranks if self.waves else inputs.amounts
         flags = np.hstack([inputs.flags, inputs.value_flags]) if self.value_flags else inputs.flags
         return Rows(*(torch.from_numpy(each).to(device) for each in (numbers, flags, inputs.codes)))
@@ -69,8 +90,7 @@ class Network:
         first += inputs.value_flags.shape[1] * self.value_flags
         return (first + inputs.codes.shape[1] * EMBEDDING_WIDTH, *self.hidden, self.outputs)
 
-    def initial(self, inputs: Inputs, rng: np.random.Generator) -> dict[str, NDArray[np.float64]]:
-        """One member's starting weights."""
+    def initial(self, inputs: Inputs, rng: np.random.Generator) -> Arrays:
         widths, waves = self.widths(inputs), self.waves * inputs.amounts.shape[1]
         weights = {"input_scale": np.ones(widths[0])}
         weights["input_scale"][:waves] = 0.5 / max(1, self.frequency) ** 0.5
@@ -88,15 +108,9 @@ class Network:
         return weights
 
     def __call__(
-        self,
-        weights: Weights,
-        rows: Rows,
-        dtype: torch.dtype,
-        masks: Sequence[Tensor] = (),
-        augment: Augment = unchanged,
+        self, weights: Weights, batch: Rows, dtype: torch.dtype, masks: Masks = None
     ) -> Tensor:
-        """(members, rows, outputs). Only training passes `augment` or `masks`, one per layer."""
-        values = self._embed(weights, rows, dtype, augment)
+        values = self._embed(weights, batch, dtype)
         for layer in range(len(self.hidden) + 1):
             weight, bias = weights[f"weight{layer}"], weights[f"bias{layer}"]
             if layer == 0 and self.hidden:
@@ -107,9 +121,9 @@ class Network:
                 values = values * masks[layer] if masks else values
         return values.to(weight.dtype)
 
-    def _embed(self, weights: Weights, rows: Rows, dtype: torch.dtype, augment: Augment) -> Tensor:
-        numbers = augment(rows.numbers.to(weights["weight0"].dtype))
-        parts = [numbers, augment(rows.flags.to(dtype))]
+    def _embed(self, weights: Weights, rows: Rows, dtype: torch.dtype) -> Tensor:
+        numbers = rows.mixed(rows.numbers.to(weights["weight0"].dtype))
+        parts = [numbers, rows.mixed(rows.flags.to(dtype))]
         if "frequency" in weights:
             repeated = torch.cat([numbers] * self.waves, dim=2)
             angles = torch.addcmul(
@@ -120,5 +134,5 @@ class Network:
             table = weights["embedding"]
             starts = torch.arange(len(table), device=table.device)[:, None, None] * self.vocabulary
             vectors = functional.embedding(rows.codes + starts, table.flatten(0, 1))
-            parts.append(augment(vectors.flatten(2)))
+            parts.append(rows.mixed(vectors.flatten(2)))
         return torch.cat([part.to(dtype) for part in parts], dim=2)

@@ -1,0 +1,78 @@
+"""The part of `fit` that reads images and plans for them."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from os import PathLike
+
+import torch
+
+from fitgap.data.dataset import Dataset
+from fitgap.data.images.inputs import Pictures
+from fitgap.data.images.preparing import prepare_images, take_sides
+from fitgap.findings import Finding
+from fitgap.pictures.decoding import survey
+from fitgap.pictures.sources import labelled_album
+from fitgap.study.images import planning
+from fitgap.study.meter import Progress
+from fitgap.study.plan import Effort, Plan
+from fitgap.training.backbone import RECOMMENDED, Backbone, download
+
+Advise = Callable[[Finding], None]
+
+_FEW_PER_CLASS = 1000
+
+
+@dataclass(frozen=True)
+class ImageRequest:
+    """What the user said about the images."""
+
+    preset: str | None
+    backbone: str | None
+    size: int | None
+    group: str | None
+
+
+def plan_images(
+    data: object,
+    test: object,
+    request: ImageRequest,
+    effort: Effort,
+    seed: int,
+    device: torch.device,
+    progress: Progress,
+    advise: Advise,
+) -> tuple[Dataset[Pictures], Plan, Backbone | None]:
+    sides = take_sides(labelled_album(data), None if test is None else labelled_album(test, False))
+    backbone = None
+    if request.backbone:
+        progress("Loading the backbone", 0)
+        backbone = download(request.backbone, request.size)
+    found = survey(sides.train)
+    encoder = planning.choose_encoder(found, request.size, backbone)
+    dataset = prepare_images(
+        sides, encoder, request.group, seed, lambda done: progress("Reading the images", done)
+    )
+    if backbone:
+        plan = planning.plan_on_backbone(dataset, effort, request.preset, backbone, device)
+        return dataset, plan, backbone
+    few = len(dataset.train.labels) < _FEW_PER_CLASS * len(dataset.target.classes)
+    if few and request.preset != "digits" and (found.channels == 3 or found.side >= 64):
+        advise(advice := _use_a_backbone(data, test, request))
+        dataset = replace(dataset, findings=(*dataset.findings, advice))
+    return dataset, planning.plan_from_scratch(dataset, effort, request.preset), None
+
+
+def _use_a_backbone(data: object, test: object, request: ImageRequest) -> Finding:
+    how = f"pass backbone={RECOMMENDED!r}"
+    if isinstance(data, str | PathLike) and isinstance(test, str | PathLike | None):
+        flags = {"--test": test, "--group": request.group, "--images": request.preset}
+        words = [str(word) for flag in flags.items() if flag[1] is not None for word in flag]
+        how = f"run: fitgap fit {shlex.join([str(data), *words])} --backbone {RECOMMENDED}"
+    return Finding(
+        "use_backbone",
+        "advice",
+        "With so few photos a class, pretrained weights usually do far better than training from "
+        "scratch.",
+        f"Install timm (pip install timm) and {how}",
+    )

@@ -1,0 +1,68 @@
+"""From what users pass to `predict` to a network's outputs: one way for tables, one for images."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from fitgap.data.encoding import Encoder
+from fitgap.data.images.inputs import ImageEncoder
+from fitgap.errors import InputError
+from fitgap.pictures.sources import holds_images, unlabelled_album
+from fitgap.sheets.files import Source, read_table
+from fitgap.training.backbone import Backbone
+from fitgap.training.ensemble import Ensemble
+from fitgap.wording import counted, listed
+
+Predicted = tuple[pd.DataFrame, NDArray[np.float64]]  # the columns to keep, and the outputs
+
+IMAGE_COLUMN = "image"
+_IMAGES_AT_ONCE = 2048
+
+
+def predict_table(
+    encoder: Encoder, ensemble: Ensemble, rows: Source, keep: Sequence[str]
+) -> Predicted:
+    if holds_images(rows):
+        raise InputError(
+            "This model was fitted on a table. Give a table file, not images or a folder."
+        )
+    table = read_table(rows, [feature.column.name for feature in encoder.features])
+    kept = table.cells[list(dict.fromkeys(map(table.find, keep)))].reset_index(drop=True)
+    outputs = ensemble.predict(encoder.encode(table, np.arange(len(table))))
+    for name, level in encoder.mostly_unknown(table):
+        message = f"Most values of {name!r}, such as {level!r}, are none that training saw."
+        warnings.warn(f"{message} Check their spelling.", stacklevel=3)
+    return kept, outputs
+
+
+def predict_images(
+    encoder: ImageEncoder,
+    backbone: Backbone | None,
+    ensemble: Ensemble,
+    images: object,
+    keep: Sequence[str],
+) -> Predicted:
+    """An image that cannot be read keeps its row, with no outputs."""
+    if set(keep) - {IMAGE_COLUMN}:
+        raise InputError("Images have no columns to keep, and are always named. Leave out --keep.")
+    entries = unlabelled_album(images).entries
+    blocks, unread = [], []
+    for start in range(0, len(entries), _IMAGES_AT_ONCE):
+        pictures, failures = encoder.encode(entries[start : start + _IMAGES_AT_ONCE])
+        if backbone:
+            backbone.embed(pictures, ensemble.teams[0].network.views, torch.device("cpu"))
+        blocks.append(ensemble.predict(pictures))
+        blocks[-1][list(failures)] = np.nan
+        unread += [f"{entries[start + row].name} ({why})" for row, why in failures.items()]
+    if len(unread) == len(entries):
+        raise InputError(f"Cannot read {listed(unread, 5)}. Give images such as JPEG or PNG.")
+    if unread:
+        count = counted(len(unread), "image")
+        warnings.warn(
+            f"No prediction for {count} that could not be read: {listed(unread)}.", stacklevel=3
+        )
+    return pd.DataFrame({IMAGE_COLUMN: [entry.name for entry in entries]}), np.concatenate(blocks)

@@ -1,0 +1,1 @@
+"""The pixel kernel for the CPU, in Numba. Start at `paint.py`."""

@@ -1,0 +1,1 @@
+"""Image files and folders to arrays of pixels. No torch, and no idea of training."""

@@ -1,0 +1,36 @@
+"""Images that have been listed but not yet decoded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from PIL import Image
+
+Picture = Path | NDArray[Any] | Image.Image  # an array is (height, width, channels)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`side` is the train, val or test folder that it was found in, if any."""
+
+    picture: Picture
+    name: str
+    label: str | int | float | None = None
+    side: str = "train"
+
+
+@dataclass(frozen=True)
+class Album:
+    """`strays` names the files that were passed over."""
+
+    name: str
+    entries: Sequence[Entry]
+    strays: Sequence[str] = ()
+
+    def of(self, entries: Sequence[Entry]) -> "Album":
+        return replace(self, entries=entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)

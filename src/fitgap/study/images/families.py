@@ -1,0 +1,74 @@
+"""Find out, on validation rows, which families of augmentation suit these images."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fitgap.attribution.intervals import Values
+from fitgap.data.splits import Fold
+from fitgap.remedies.recipe import Recipe
+from fitgap.study.metrics import LOG_LOSS
+from fitgap.study.records import Family
+from fitgap.study.trials import Candidate, Trial, Trials
+from fitgap.training.ensemble import Team
+
+Changed = TypeVar("Changed")
+
+# No network needs training to cope with these if the labels really are invariant to them.
+_SYMMETRIES = ("mirror", "turn")
+# Augmentation slows learning, so in a short training a little harm is no harm.
+_TOLERATED_SHARE, _TOLERATED_LOSS = 0.1, 0.02
+
+
+def audition(
+    trials: Trials, plain: Candidate, strength: float, folds: Sequence[Fold]
+) -> tuple[Family, ...]:
+    """Each family of `plain`'s network, alone against none."""
+    stage, names = "Trying kinds of augmentation", plain.network.families
+    (none,) = trials.run(
+        stage, [replace(plain, network=altered(plain.network, families=()))], folds
+    )
+    labels = np.concatenate([trials.setting.examples.labels[fold.val] for fold in folds])
+    before = LOG_LOSS.costs(_out_of_fold(none), labels)
+
+    verdicts = {}
+    for name in (name for name in names if name in _SYMMETRIES):
+        seen = _judged(name, before, LOG_LOSS.costs(_in_view(none, name, trials, folds), labels))
+        if seen.reading == "hurt":
+            verdicts[name] = replace(seen, reading="changes the label")
+    rest = [name for name in names if name not in verdicts]
+    networks = (altered(plain.network, families=(name,)) for name in rest)
+    alone = [Candidate(each, plain.schedule, Recipe(augmentation=strength)) for each in networks]
+    for name, trial in zip(rest, trials.run(stage, alone, folds), strict=True):
+        verdicts[name] = _judged(name, before, LOG_LOSS.costs(_out_of_fold(trial), labels))
+    return tuple(verdicts[name] for name in names)
+
+
+def altered(network: Changed, **changes: Any) -> Changed:
+    return replace(network, **changes)  # type: ignore[type-var]
+
+
+def _judged(name: str, before: Values, after: Values) -> Family:
+    gains = before - after
+    gain, doubt = float(gains.mean()), 2 * float(gains.std()) / len(gains) ** 0.5
+    if -gain > max(doubt, _TOLERATED_SHARE * before.mean(), _TOLERATED_LOSS):
+        return Family(name, "hurt", gain)
+    return Family(name, "helped" if gain > doubt else "did no clear harm", gain)
+
+
+def _out_of_fold(trial: Trial) -> Values:
+    return np.concatenate([each.val_predictions for each in trial.with_better_stopping().snapshots])
+
+
+def _in_view(trial: Trial, view: str, trials: Trials, folds: Sequence[Fold]) -> Values:
+    network, setting = altered(trial.candidate.network, views=(view,)), trials.setting
+    return np.concatenate(
+        [
+            Team.of(network, [snapshot]).predict_each(
+                setting.examples.inputs.take(fold.val), setting.objective
+            )[0]
+            for snapshot, fold in zip(trial.with_better_stopping().snapshots, folds, strict=True)
+        ]
+    )

@@ -1,0 +1,93 @@
+"""Spend a budget of convolutions, going by the number and size of the images alone."""
+
+import math
+
+import torch
+
+from fitgap.augment.presets import FAMILIES, PRESETS
+from fitgap.data.dataset import Dataset
+from fitgap.data.images.inputs import ImageEncoder, Pictures
+from fitgap.pictures.decoding import Shape
+from fitgap.study.plan import Effort, ImagePlan, Plan, with_decay
+from fitgap.study.trials import Candidate
+from fitgap.training.backbone import Backbone
+from fitgap.training.jobs import Schedule
+from fitgap.training.networks.convolutional import ConvNet
+from fitgap.training.networks.head import Head
+from fitgap.training.networks.tuned import Tuned
+
+Strengths = dict[Effort, dict[str, tuple[float, ...]]]
+
+SMALLEST, _LARGEST_DEFAULT, LARGEST = 16, 48, 1024
+_FROM_SCRATCH: Strengths = {
+    "quick": {"dropout": (0.2,), "weight_decay": (3,), "augmentation": (1,)},
+    "standard": {"dropout": (0.2,), "weight_decay": (3,), "augmentation": (1, 1.6)},
+    "thorough": {"dropout": (0.2, 0.4), "weight_decay": (3, 8), "augmentation": (1, 0.5, 1.6)},
+}
+_ON_FEATURES = {"dropout": (0.2, 0.5), "weight_decay": (3, 10, 30), "augmentation": (0.5, 0.85)}
+_LENGTH: dict[Effort, float] = {"quick": 0.25, "standard": 1, "thorough": 2}
+_LONGER: dict[Effort, float] = {"quick": 4, "standard": 7, "thorough": 10}
+# In products of forward passes. A CPU core does about 1e11 a second, and trains at a third of that.
+_VIEWS_BUDGET: dict[Effort, float] = {"quick": 3e12, "standard": 2e13, "thorough": 1e14}
+_TUNING_BUDGET: dict[Effort, float] = {"quick": 0, "standard": 2e13, "thorough": 8e13}
+
+
+def choose_encoder(found: Shape, size: int | None, backbone: Backbone | None) -> ImageEncoder:
+    if backbone:
+        size = backbone.architecture.image_size
+        return ImageEncoder(size, Shape(size, found.channels, found.deep))
+    size = size or min(max(found.side, SMALLEST), _LARGEST_DEFAULT)
+    # Resampling blurs. From twice the size it blurs plain and augmented images alike, and little.
+    return ImageEncoder(size, Shape(2 * size, found.channels, found.deep))
+
+
+def plan_from_scratch(data: Dataset[Pictures], effort: Effort, preset: str | None) -> Plan:
+    size, rows = data.encoder.size, len(data.train.labels)
+    stages = max(2, math.ceil(math.log2(size / 4)))
+    widths = tuple(min(32 * 2**stage, 192) for stage in range(stages))
+    network = ConvNet(widths, len(data.target.classes), size, _families(preset))
+    # The same epochs up to 2,000 small images; beyond that, time grows far slower than the data.
+    crowd = max(rows, 250) / 2000
+    seen = 20_000 * min(crowd, crowd**0.4) * min(1, 32 / size) * _LENGTH[effort]
+    batch = 64 if seen >= 12_000 else 32
+
+    def schedule(share: float, checks: int) -> Schedule:
+        return Schedule(max(30, round(share * seen / batch)), batch, 0.003, checks, warmup=0.1)
+
+    longer = Candidate(network, schedule(_LONGER[effort], 8))
+    images = ImagePlan(preset, schedule(0.5, 1), 2, longer, views=2 if effort == "quick" else 4)
+    main = schedule(1, 8)
+    return Plan((network,), main, with_decay(_FROM_SCRATCH[effort], main), _linear(data), images)
+
+
+def plan_on_backbone(
+    data: Dataset[Pictures],
+    effort: Effort,
+    preset: str | None,
+    backbone: Backbone,
+    device: torch.device,
+) -> Plan:
+    design, rows, families = backbone.architecture, len(data.train.labels), _families(preset)
+    classes = len(data.target.classes)
+    head = Head("backbone", design.features, classes, families)
+    schedule = Schedule(round(400 * max(1, rows / 1000) ** 0.5), 128, 0.03)
+    on_cpu = device.type == "cpu"
+
+    seen = 6 * max(100, min(rows, 2000 * (rows / 2000) ** 0.5))
+    affordable = seen * len(data.folds.final) * design.products <= _TUNING_BUDGET[effort]
+    tuning = Schedule(round(seen / 16), 16, 0.005, checks=3)
+    tuned = (
+        Candidate(Tuned(design, classes, families), tuning) if affordable or not on_cpu else None
+    )
+    varied = _VIEWS_BUDGET[effort] / len(families) / max(1, design.products) if on_cpu else rows
+    folds = len(data.folds.search)
+    images = ImagePlan(preset, schedule, folds, tuned, 2, backbone, max(60, int(varied)))
+    return Plan((head,), schedule, with_decay(_ON_FEATURES, schedule), _linear(data), images)
+
+
+def _families(preset: str | None) -> tuple[str, ...]:
+    return PRESETS[preset] if preset else FAMILIES
+
+
+def _linear(data: Dataset[Pictures]) -> Head:
+    return Head("thumbnails", data.train.inputs.thumbnails[0].size, len(data.target.classes))

@@ -1,0 +1,162 @@
+"""What a study of images does before the search, and after it."""
+
+from dataclasses import replace
+
+from fitgap.attribution.intervals import Values
+from fitgap.data.dataset import Dataset
+from fitgap.data.images.inputs import PLAIN, Pictures
+from fitgap.seeding import stream
+from fitgap.study.blending import blended_model, on_every_row
+from fitgap.study.images import exhibits
+from fitgap.study.images.families import altered, audition
+from fitgap.study.plan import ImagePlan, Plan
+from fitgap.study.records import BackboneUse, Family, ImageStudy
+from fitgap.study.trials import Candidate, Trial, Trials
+from fitgap.training import engine
+from fitgap.training.ensemble import Ensemble
+from fitgap.training.networks.tuned import Tuned
+from fitgap.training.networks.views import test_time_views
+
+
+class ImageSteps:
+    def __init__(self, data: Dataset[Pictures], plan: ImagePlan, trials: Trials) -> None:
+        self._data, self._plan, self._trials = data, plan, trials
+        self._families: tuple[Family, ...] = ()
+        self._final_steps = 0
+        self.trainings = 0  # besides those of `trials`
+
+    def begin(self, plan: Plan) -> Plan:
+        """The plan, left with the families of augmentation that suit the images."""
+        (network,), inputs = plan.networks, self._data.train.inputs
+        if self._plan.backbone:
+            rng = stream(self._trials.setting.seed, "varied rows")
+            self._embed(inputs, (PLAIN,))
+            varied = inputs.take(rng.permutation(len(inputs))[: self._plan.varied_rows])
+            self._embed(varied, network.families)
+        if self._plan.preset:
+            self._families = tuple(Family(name, "in the preset") for name in network.families)
+            return plan
+        plain, folds = Candidate(network, self._plan.audition), self._data.folds.search
+        strength = plan.starter.augmentation
+        self._families = audition(self._trials, plain, strength, folds[: self._plan.audition_folds])
+        kept = tuple(family.name for family in self._families if family.kept)
+        strengths = {
+            name: s for name, s in plan.strengths.items() if kept or name != "augmentation"
+        }
+        return replace(plan, networks=(altered(network, families=kept),), strengths=strengths)
+
+    def finish(self, winner: Trial) -> dict[str, Ensemble | None]:
+        """Each better model in turn, by the name of its line; None where a step was not taken."""
+        models: dict[str, Ensemble | None]
+        if self._plan.backbone:
+            blend = blended_model(winner, self._trials, self._data)
+            models = {"other_recipes": blend, "fine_tuning": self._fine_tuned(winner)}
+        else:
+            models = {"longer_training": self._longer(winner)}
+        last = [
+            Ensemble.of(self._trials.setting.objective, winner.team),
+            *filter(None, models.values()),
+        ][-1]
+
+        families = winner.candidate.network.families
+        if self._plan.backbone and not models["fine_tuning"]:
+            families = tuple(name for name in families if name == "mirror")  # which is embedded
+        elif not winner.candidate.recipe.augmentation:
+            families = ()
+        views = test_time_views(families, self._plan.views)
+        teams = tuple(replace(t, network=altered(t.network, views=views)) for t in last.teams)
+        if self._plan.backbone:
+            self._embed(self._data.test.inputs, (PLAIN,) if models["fine_tuning"] else views)
+        return models | {"averaged_views": replace(last, teams=teams) if views[1:] else None}
+
+    def record(self, winner: Trial, model: Ensemble, predictions: Values) -> ImageStudy:
+        backbone, encoder, final = self._plan.backbone, self._data.encoder, model.teams[0].network
+        families, seed = winner.candidate.network.families, self._trials.setting.seed
+        strength = 1 if backbone else winner.candidate.recipe.augmentation or 1
+        use: BackboneUse = "frozen, as tuning did no better" if self.trainings else "frozen"
+        use = "tuned" if isinstance(final, Tuned) else use
+        return ImageStudy(
+            size=encoder.size,
+            channels=encoder.stored.channels,
+            preset=self._plan.preset,
+            families=self._families,
+            backbone=backbone.architecture.name if backbone else None,
+            backbone_use=use if backbone else None,
+            final_steps=self._final_steps or winner.candidate.schedule.steps,
+            views=final.views,
+            mistakes=exhibits.mistakes(self._data, predictions),
+            variants=exhibits.variants(self._data, families, strength, seed),
+        )
+
+    def _longer(self, winner: Trial) -> Ensemble | None:
+        """Only augmentation makes more epochs worth their time."""
+        recipe, candidate = winner.candidate.recipe, winner.candidate
+        if recipe.augmentation and self._plan.finalist:
+            candidate = _carried_over(
+                winner, replace(self._plan.finalist, network=candidate.network)
+            )
+        if not recipe.early_stopping:
+            team = on_every_row(candidate, winner, self._trials, self._data)
+            self._final_steps = candidate.schedule.steps
+            return Ensemble.of(self._trials.setting.objective, team)
+        return self._if_better(candidate, winner, self._trials, "Training for longer")
+
+    def _fine_tuned(self, winner: Trial) -> Ensemble | None:
+        finalist, backbone = self._plan.finalist, self._plan.backbone
+        if not (finalist and backbone):
+            return None
+        network = altered(finalist.network, families=winner.candidate.network.families)
+        candidate = _carried_over(winner, replace(finalist, network=network))
+        # On features the strength was a chance; on pixels it is the presets' own.
+        recipe = replace(candidate.recipe, augmentation=float(bool(network.families)))
+        start = {name: weight.numpy() for name, weight in backbone.weights.items()}
+        trials = Trials(replace(self._trials.setting, start=start), self._trials.meter)
+        model = self._if_better(candidate.using(recipe), winner, trials, "Tuning the backbone")
+        self.trainings = len(trials)
+        return model
+
+    def _if_better(
+        self, candidate: Candidate, winner: Trial, trials: Trials, stage: str
+    ) -> Ensemble | None:
+        trial = trials.run(stage, [candidate], self._data.folds.final)[0].with_better_stopping()
+        if trial.val_loss >= winner.val_loss:
+            return None
+        self._final_steps = candidate.schedule.steps
+        return Ensemble.of(trials.setting.objective, trial.team)
+
+    def _embed(self, pictures: Pictures, views: tuple[str, ...]) -> None:
+        assert self._plan.backbone
+        meter, each = (
+            self._trials.meter,
+            engine.forward_work(self._plan.backbone.architecture.products),
+        )
+        meter.allow_for(each * len(pictures) * len(views))
+        self._plan.backbone.embed(
+            pictures,
+            views,
+            self._trials.setting.device,
+            lambda images: meter.advance("Running the backbone", each * images),
+        )
+
+
+def extra_work(data: Dataset[Pictures], plan: Plan) -> float:
+    """Of the steps that are here, and of scoring."""
+    images, (network,), inputs = plan.images, plan.networks, data.train.inputs
+    assert images
+    fold, rows, tests = data.folds.final[0], len(inputs), len(data.test.labels)
+    tried = 0 if images.preset else len(network.families) * images.audition_folds
+    work: float = tried * engine.work(Candidate(network, images.audition).job(fold), inputs)
+    if images.finalist:
+        work += len(data.folds.final) * engine.work(images.finalist.job(fold), inputs)
+    if images.backbone:
+        seen = rows + len(network.families) * min(rows, images.varied_rows) + images.views * tests
+        return work + seen * engine.forward_work(images.backbone.architecture.products)
+    passes = len(data.folds.final) * (10 + 3 * images.views)  # the last at full precision
+    return work + passes * tests * engine.forward_work(network.size(inputs).products)
+
+
+def _carried_over(winner: Trial, finalist: Candidate) -> Candidate:
+    """The winner's recipe, with as much decay in all over the finalist's schedule."""
+    recipe, e_folds = winner.candidate.recipe, winner.candidate.schedule.e_folds
+    decay = finalist.schedule.decay(e_folds(recipe.weight_decay))
+    return finalist.using(replace(recipe, weight_decay=decay))

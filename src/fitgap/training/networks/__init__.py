@@ -1,0 +1,1 @@
+"""The built-in networks. The engine knows them only as `base.Network`."""

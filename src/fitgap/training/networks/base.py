@@ -1,0 +1,108 @@
+"""A network, as the engine knows it: a function of stacked weights.
+
+Every weight has a leading member axis.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from fitgap.data.images.inputs import PLAIN
+
+Weights = dict[str, Tensor]
+Arrays = dict[str, NDArray[Any]]
+Masks = Sequence[Tensor] | None
+
+
+@dataclass(frozen=True)
+class Draws:
+    """One step's draws. Masks and chances are left out if no member uses them."""
+
+    step: int
+    rows: Tensor  # (members, batch)
+    masks: list[Tensor]  # (members, batch, width) for each layer that dropout follows
+    chances: Tensor | None  # (members, batch), uniform: decides how each row is augmented
+    strengths: Tensor  # (members, 1), of augmentation
+
+
+class Source(Protocol):
+    """The rows that a network reads. An index is (members, rows)."""
+
+    def take(self, index: Tensor) -> Any:
+        """A batch, as it is."""
+
+    def vary(self, draws: Draws, goals: Tensor) -> tuple[Any, Tensor]:
+        """An augmented batch, and the goals that go with it."""
+
+
+class Size(NamedTuple):
+    """Of one member. The last two are per row."""
+
+    weights: int
+    activations: int
+    products: int = 0  # those of convolutions and attention, which reuse weights
+
+
+class Pace(NamedTuple):
+    """How a weight learns: at a multiple of the rate, by Adam or by orthogonalised momentum."""
+
+    speed: float = 1.0
+    orthogonal: bool = False
+
+
+class Network(ABC):
+    """Subclasses are frozen dataclasses, so that a network can be compared and saved."""
+
+    outputs: int
+    families: tuple[str, ...] = ()  # of image augmentation
+    views: tuple[str, ...] = (PLAIN,)  # a prediction is the mean over these
+    batched: ClassVar[bool] = True  # else it trains as a population of one
+
+    @property
+    @abstractmethod
+    def dropped(self) -> tuple[int, ...]:
+        """The width of each layer that dropout follows."""
+
+    @abstractmethod
+    def size(self, inputs: Any) -> Size: ...
+
+    @abstractmethod
+    def read(self, inputs: Any, device: torch.device, view: str = PLAIN) -> Source: ...
+
+    @abstractmethod
+    def initial(self, inputs: Any, rng: np.random.Generator) -> Arrays:
+        """One member's starting weights."""
+
+    @abstractmethod
+    def __call__(
+        self, weights: Weights, batch: Any, dtype: torch.dtype, masks: Masks = None
+    ) -> Tensor:
+        """(members, rows, outputs). Only training passes `masks`, though there may be none."""
+
+    def pace(self, weight: str) -> Pace:
+        return Pace()
+
+    def wider(self) -> "Network | None":
+        """What to try if this network underfits."""
+        return None
+
+
+def take_rows(source: Tensor, index: Tensor) -> Tensor:
+    return source.index_select(0, index.flatten()).view(*index.shape, *source.shape[1:])
+
+
+def read_out(features: Tensor, weights: Weights, masks: Masks) -> Tensor:
+    """Dropout and a linear layer on (members, rows, features), in the weights' own precision."""
+    features = features.to(weights["weight"].dtype)
+    features = features * masks[0] if masks else features
+    return torch.baddbmm(weights["bias"][:, None], features, weights["weight"])
+
+
+def members(weights: Weights) -> list[Weights]:
+    return [dict(zip(weights, own, strict=True)) for own in zip(*weights.values(), strict=True)]

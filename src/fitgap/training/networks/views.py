@@ -1,0 +1,79 @@
+"""Batches of images: plain, augmented, or in a fixed view to average predictions over."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from fitgap import augment
+from fitgap.augment.presets import of_families
+from fitgap.augment.steps import Transform
+from fitgap.data.images.inputs import PLAIN, Pictures
+from fitgap.training.networks.base import Draws
+
+_NUDGE = 0.04
+
+
+def _nudged(zoom: float, right: float, down: float) -> list[Transform]:
+    return [augment.Zoom((zoom, zoom)), augment.Shift((right, right), (down, down))]
+
+
+# Any other view is a family of augmentation, drawn once for each image. "+" joins views.
+_FIXED: dict[str, list[Transform]] = {
+    PLAIN: [],
+    "closer": _nudged(1.12, 0, 0),
+    "up left": _nudged(1.04, -_NUDGE, -_NUDGE),
+    "down right": _nudged(0.96, _NUDGE, _NUDGE),
+}
+
+
+def test_time_views(families: tuple[str, ...], most: int) -> tuple[str, ...]:
+    """Only what training has shown the labels to be invariant to."""
+    views = list(_FIXED) if "crop" in families else [PLAIN]
+    if "mirror" in families:
+        views = [f"{view}+mirror" if index % 2 else view for index, view in enumerate(views)]
+        views = views if len(views) > 1 else [PLAIN, "mirror"]
+    return tuple(views[:most])
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """A batch is (images, channels, size, size): all members read the same images."""
+
+    pictures: Pictures
+    size: int
+    device: torch.device
+    view: str
+    families: tuple[str, ...] = ()
+
+    def take(self, index: Tensor) -> Tensor:
+        return self._through(_viewer(self.view, self.size), index[0], 0, index[0])
+
+    def vary(self, draws: Draws, goals: Tensor) -> tuple[Tensor, Tensor]:
+        if draws.chances is None:
+            return self.take(draws.rows), goals
+        pipeline = _augmenter(self.families, self.size, float(draws.strengths))
+        keys = (draws.chances[0] * 2**24).long()
+        return self._through(pipeline, draws.rows[0], draws.step, keys), goals
+
+    def _through(
+        self, pipeline: "augment.Pipeline", rows: Tensor, step: int, keys: Tensor
+    ) -> Tensor:
+        pixels = torch.from_numpy(self.pictures.take(rows.cpu().numpy()).pixels)
+        return pipeline(pixels.to(self.device).permute(0, 3, 1, 2), key=(step, keys))
+
+
+@lru_cache(32)
+def _augmenter(families: tuple[str, ...], size: int, strength: float) -> "augment.Pipeline":
+    return _pipeline(size, of_families(families, size, strength))
+
+
+@lru_cache(32)
+def _viewer(view: str, size: int) -> "augment.Pipeline":
+    parts = (_FIXED[p] if p in _FIXED else of_families([p], size, 1) for p in view.split("+"))
+    return _pipeline(size, [replace(each, p=1.0) for part in parts for each in part])
+
+
+def _pipeline(size: int, transforms: list[Transform]) -> "augment.Pipeline":
+    return augment.Pipeline([augment.Resize(size), *transforms], seed=0, border="reflect")
