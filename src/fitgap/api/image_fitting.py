@@ -16,7 +16,7 @@ from fitgap.pictures.sources import labelled_album
 from fitgap.study.images import planning
 from fitgap.study.meter import Progress
 from fitgap.study.plan import Effort, Plan
-from fitgap.training.backbone import RECOMMENDED, Backbone, download
+from fitgap.training.backbone import RECOMMENDED, Backbone, download, pretrained_size
 
 Advise = Callable[[Finding], None]
 
@@ -44,11 +44,12 @@ def plan_images(
     advise: Advise,
 ) -> tuple[Dataset[Pictures], Plan, Backbone | None]:
     sides = take_sides(labelled_album(data), None if test is None else labelled_album(test, False))
-    backbone = None
+    backbone, found = None, survey(sides.train)
     if request.backbone:
         progress("Loading the backbone", 0)
-        backbone = download(request.backbone, request.size)
-    found = survey(sides.train)
+        own = pretrained_size(request.backbone)
+        size = request.size or planning.backbone_size(own, found, len(sides.train))
+        backbone = download(request.backbone, size)
     encoder = planning.choose_encoder(found, request.size, backbone)
     dataset = prepare_images(
         sides, encoder, request.group, seed, lambda done: progress("Reading the images", done)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,3 +27,16 @@ def compiled(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """As `compiled`, but into each call, so that constant arguments shape its loops."""
     return register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def _eight_bytes(_: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        word = context.get_value_type(numba.uint64).as_pointer()
+        return builder.load(builder.bitcast(builder.gep(data, [values[1]]), word), align=1)
+
+    return numba.uint64(array, index), build
+
+
+# In a kernel: the bytes of a flat array from an index on, in one unaligned load.
+eight_bytes: Callable[[Any, Any], Any] = intrinsic(_eight_bytes)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitgap.augment.chance import NORMAL, normal_rank
-from fitgap.augment.compiling import compiled, inlined, kernel
+from fitgap.augment.compiling import compiled, kernel
 from fitgap.augment.draws import Draws
 
 Floats = NDArray[np.float32]
@@ -19,10 +19,19 @@ NO_FIELDS = np.empty((0, 2, 0, 0), np.float32)
 
 
 def shrink(planes: NDArray[Any], high: int, wide: int) -> NDArray[Any]:
-    """(planes, height, width, interleaved) to (planes, wide, high, interleaved), by tent filter."""
-    out = np.empty((len(planes), wide, high, planes.shape[3]), planes.dtype)
-    _filter(planes, *_tent(planes.shape[1], high), *_tent(planes.shape[2], wide), out)
-    return out
+    """(planes, height, width, interleaved) to (planes, high, wide, interleaved), by tent filter."""
+    count, height, width, lanes = planes.shape
+    size = count * high * wide * lanes
+    turned, out = np.empty((2, size + 1), planes.dtype)  # one spare, for _transpose
+    _filter(
+        planes,
+        *_tent(height, high),
+        *_tent(width, wide),
+        turned[:size].reshape(count, wide, high, lanes),
+    )
+    for start in range(0, size, size // count):
+        _transpose(turned[start:], wide, high, lanes, out[start:])
+    return out[:size].reshape(count, high, wide, lanes)
 
 
 def displacements(draws: Draws, high: int, wide: int) -> Floats:
@@ -63,16 +72,11 @@ def _filter(
     """Only whole rows are ever added, which vectorises; so the result is transposed."""
     count, _, width, lanes = planes.shape
     high, sums = len(down), np.empty(max(width, len(down)) * lanes, np.float32)
-    low, turned = (
-        np.empty(high * width * lanes, out.dtype),
-        np.empty(high * width * lanes, out.dtype),
-    )
+    both = np.empty((2, high * width * lanes + 1), out.dtype)
+    low, turned = both[0], both[1]
     for plane in range(count):
         _add_rows(planes[plane].ravel(), width * lanes, first_rows, down, sums, low)
-        if lanes == 3:  # known when compiling, so that a pixel moves as one
-            _transpose(low, high, width, 3, turned)
-        else:
-            _transpose(low, high, width, 1, turned)
+        _transpose(low, high, width, lanes, turned)
         _add_rows(turned, high * lanes, first_columns, across, sums, out[plane].ravel())
 
 
@@ -85,26 +89,37 @@ def _add_rows(
     sums: Floats,
     out: NDArray[Any],
 ) -> None:
-    rounding = np.float32(0.5 if out.itemsize == 1 else 0)
+    """`weights` has a multiple of four columns, since four rows are added at a time."""
+    rounding, last = np.float32(0.5 if out.itemsize == 1 else 0), len(source) // length - 1
     for y in range(len(starts)):
+        sums[:length], row = rounding, out[y * length :]
+        for tap in range(0, weights.shape[1], 4):
+            a, b = weights[y, tap], weights[y, tap + 1]
+            c, d = weights[y, tap + 2], weights[y, tap + 3]
+            at = starts[y] + tap
+            p, q = source[at * length :], source[min(at + 1, last) * length :]
+            r, s = source[min(at + 2, last) * length :], source[min(at + 3, last) * length :]
+            for x in range(length if a or b or c or d else 0):
+                sums[x] += (a * np.float32(p[x]) + b * np.float32(q[x])) + (
+                    c * np.float32(r[x]) + d * np.float32(s[x])
+                )
         for x in range(length):
-            sums[x] = rounding
-        for tap in range(weights.shape[1]):
-            weight, origin = weights[y, tap], (starts[y] + tap) * length
-            for x in range(length if weight else 0):
-                sums[x] += weight * np.float32(source[np.uint64(origin + x)])
-        for x in range(length):
-            out[np.uint64(y * length + x)] = sums[x]
+            row[x] = sums[x]
 
 
-@inlined
+@kernel
 def _transpose(source: NDArray[Any], high: int, wide: int, lanes: int, out: NDArray[Any]) -> None:
-    for top in range(0, high, 32):  # a band stays in cache
-        for x in range(wide):
-            for y in range(top, min(high, top + 32)):
-                there, here = (x * high + y) * lanes, (y * wide + x) * lanes
-                for lane in range(lanes):
-                    out[np.uint64(there + lane)] = source[np.uint64(here + lane)]
+    """Both arrays need a spare element at the end."""
+    for x in range(wide):
+        column, row = source[x * lanes :], out[x * high * lanes :]
+        if lanes == 1:
+            for y in range(high):
+                row[y] = column[np.uint64(y * wide)]
+            continue
+        for y in range(high):  # four values move as one; the next pixel overwrites the fourth
+            at, one = np.uint64(3 * y * wide), np.uint64(1)
+            values = column[at], column[at + one], column[at + one + one], column[at + np.uint64(3)]
+            row[3 * y], row[3 * y + 1], row[3 * y + 2], row[3 * y + 3] = values
 
 
 @lru_cache(1024)
@@ -113,7 +128,7 @@ def _tent(before: int, after: int) -> Taps:
     taps, centres = min(before, math.ceil(2 * reach)), (np.arange(after) + 0.5) * reach - 0.5
     starts = np.minimum(np.maximum(np.floor(centres - reach) + 1, 0), before - taps)
     weights = np.maximum(reach - np.abs((starts - centres) + np.arange(taps)[:, None]), 0)
-    return starts.astype(np.int64), np.array((weights / weights.sum(0)).T, np.float32, order="C")
+    return starts.astype(np.int64), _in_fours((weights / weights.sum(0)).T)
 
 
 @lru_cache(64)
@@ -123,4 +138,10 @@ def _gaussian(pixels: int, sigma: float) -> Taps:
     starts, within = np.divmod(np.arange(pixels), spacing)
     distances = (np.arange(_KNOTS) - _KNOTS // 2 + 0.5) * spacing - within[:, None] - 0.5
     bells = np.exp(-0.5 * (distances / sigma) ** 2)
-    return starts, (bells / np.linalg.norm(bells, axis=1, keepdims=True)).astype(np.float32)
+    return starts, _in_fours(bells / np.linalg.norm(bells, axis=1, keepdims=True))
+
+
+def _in_fours(weights: NDArray[Any]) -> Floats:
+    padded = np.zeros((len(weights), -(-weights.shape[1] // 4) * 4), np.float32)
+    padded[:, : weights.shape[1]] = weights
+    return padded

@@ -1,11 +1,11 @@
 """Transforms, fused into one pass over each image."""
 
 import copy
+import math
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from itertools import pairwise, starmap
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -27,6 +27,7 @@ from fitgap.errors import InputError
 Many = Images | Sequence[Images]
 
 _WORTH_A_THREAD = 50_000  # output values
+_PIECE = 131_072  # output pixels
 
 
 class Pipeline:
@@ -115,27 +116,40 @@ class Pipeline:
         labels = None if masks is None else as_masks(masks, batch)
         high, wide = self._size or (height, width)
         shape, style = (count, max(channels, given), high, wide), self._style
-        draws = draw(self._steps, keys, height, width)
-        fields = displacements(draws, high, wide) if self._elastic else NO_FIELDS
         out: Batch
         if isinstance(batch, Tensor):
-            out = tensors.paint(batch, draws, fields, *style, shape)
-        elif self._threads == 1 or count == 1:
-            paint(batch, draws, fields, *style, out := np.empty(shape, np.float32))
+            out = tensors.paint(batch, *self._draw(keys, height, width), *style, shape)
+        elif count == 1:
+            paint(
+                batch, *self._draw(keys, height, width), *style, out := np.empty(shape, np.float32)
+            )
         else:
-            self._share(batch, draws, fields, out := np.empty(shape, np.float32))
+            self._share(batch, keys, out := np.empty(shape, np.float32))
         if labels is None:
             return out, None
-        return out, tensors.follow(labels, draws, fields, style[0], self._mask_fill, high, wide)
+        drawn = self._draw(keys, height, width)
+        return out, tensors.follow(labels, *drawn, style[0], self._mask_fill, high, wide)
 
-    def _share(self, batch: NDArray[Any], draws: Draws, fields: Floats, out: Floats) -> None:
-        def part(rows: slice) -> None:
-            paint(batch[rows], draws[rows], fields[rows], *self._style, out[rows])
+    def _draw(self, keys: NDArray[np.int64], height: int, width: int) -> tuple[Draws, Floats]:
+        draws = draw(self._steps, keys, height, width)
+        if not self._elastic:
+            return draws, NO_FIELDS
+        return draws, displacements(draws, *self._size or (height, width))
 
-        parts = max(1, min(self._threads, len(out), out.size // _WORTH_A_THREAD))
-        own, *rest = starmap(slice, pairwise(len(out) * n // parts for n in range(parts + 1)))
-        others = _pool(self._threads, os.getpid()).map(part, rest)
-        part(own)
+    def _share(self, batch: NDArray[Any], keys: NDArray[np.int64], out: Floats) -> None:
+        """In pieces whose elastic fields stay in cache. A thread takes the next when it is free."""
+        threads = max(1, min(self._threads, out.size // _WORTH_A_THREAD))
+        step = max(1, min(-(-len(out) // threads), _PIECE // math.prod(out.shape[2:])))
+        pieces = iter([slice(start, start + step) for start in range(0, len(out), step)])
+
+        def work(_: int) -> None:
+            for rows in pieces:
+                paint(
+                    batch[rows], *self._draw(keys[rows], *batch.shape[2:]), *self._style, out[rows]
+                )
+
+        others = _pool(self._threads, os.getpid()).map(work, range(1, threads))
+        work(0)
         list(others)
 
     def __repr__(self) -> str:

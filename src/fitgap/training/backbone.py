@@ -22,7 +22,6 @@ from fitgap.training.networks.views import Pixels
 PREFIX = "backbone."
 RECOMMENDED = "vit_small_patch14_dinov2.lvd142m"
 
-_LARGEST_DEFAULT = 224
 _PIXELS_AT_ONCE = 400_000
 
 
@@ -82,12 +81,15 @@ class Backbone:
                 advance(len(index))
 
 
-def download(name: str, image_size: int | None) -> Backbone:
+def pretrained_size(name: str) -> int:
+    return int(_config(name).input_size[-1])
+
+
+def download(name: str, size: int) -> Backbone:
     """From the Hugging Face hub, or its cache on this machine."""
     from torch.utils.flop_counter import FlopCounterMode
 
     config = _config(name)
-    size = image_size or min(config.input_size[-1], _LARGEST_DEFAULT)
     design = Architecture(name, size, tuple(config.mean), tuple(config.std))
     try:
         module = _create(design, pretrained=True)

@@ -32,26 +32,29 @@ def copy(
     flat, plane = out.ravel(), high * wide
     for y in range(high):
         row = _within(top + rise * y, height, reflect)
-        for channel in range(channels):
+        for channel in range(channels if row < 0 or end - start < wide else 0):
             at, origin = channel * plane + y * wide, row * down + channel * channel_step
             for low, limit in ((0, wide), (0, 0)) if row < 0 else ((0, start), (end, wide)):
                 for x in range(low, limit):
                     column = -1 if row < 0 else _within(left + sense * x, width, reflect)
                     flat[at + x] = fill if column < 0 else source[origin + column * across] * gain
-        if row < 0:
+        if row < 0 or start == end:
             continue
-        origin, at = row * down + (left + sense * start) * across, y * wide + start
-        if across == 3 and sense > 0:  # a step that is known when compiling vectorises
-            _run_of_rgb(source, origin, 3, gain, flat, at, plane, end - start)
-        elif across == 3:
-            _run_of_rgb(source, origin, -3, gain, flat, at, plane, end - start)
-        else:
-            for channel in range(channels):
-                here, there = origin + channel * channel_step, at + channel * plane
-                if sense > 0:
-                    _run(source, here, 1, gain, flat, there, end - start)
-                else:
-                    _run(source, here, -1, gain, flat, there, end - start)
+        origin = row * down + (left + sense * (start if sense > 0 else end - 1)) * across
+        at, count = y * wide + start, end - start
+        if across == 3:
+            red, green, blue = flat[at:], flat[at + plane :], flat[at + 2 * plane :]
+            if sense < 0:
+                _run_of_rgb(source[origin:], gain, True, red, green, blue, count)
+            else:
+                _run_of_rgb(source[origin:], gain, False, red, green, blue, count)
+            continue
+        for channel in range(channels):
+            here, there = origin + channel * channel_step, at + channel * plane
+            if sense < 0:
+                _run(source[here:], gain, True, flat[there:], count)
+            else:
+                _run(source[here:], gain, False, flat[there:], count)
 
 
 @compiled
@@ -63,25 +66,27 @@ def _within(index: int, size: int, reflect: bool) -> int:
 
 
 @inlined
-def _run(
-    source: NDArray[Any], origin: int, step: int, gain: Any, out: Floats, at: int, count: int
-) -> None:
+def _run(source: NDArray[Any], gain: Any, backwards: bool, out: Floats, count: int) -> None:
+    """Reading forwards and writing backwards vectorises; the other way round does not."""
     for x in range(count):
-        out[np.uint64(at + x)] = np.float32(source[np.uint64(origin + step * x)]) * gain
+        out[np.uint64(count - 1 - x if backwards else x)] = np.float32(source[x]) * gain
 
 
 @inlined
 def _run_of_rgb(
     source: NDArray[Any],
-    origin: int,
-    step: int,
     gain: Any,
-    out: Floats,
-    at: int,
-    plane: int,
+    backwards: bool,
+    red: Floats,
+    green: Floats,
+    blue: Floats,
     count: int,
 ) -> None:
     for x in range(count):
-        for channel in range(3):
-            value = source[np.uint64(origin + step * x + channel)]
-            out[np.uint64(at + channel * plane + x)] = np.float32(value) * gain
+        to, r, g, b = (
+            np.uint64(count - 1 - x if backwards else x),
+            np.float32(source[3 * x]),
+            np.float32(source[3 * x + 1]),
+            np.float32(source[3 * x + 2]),
+        )
+        red[to], green[to], blue[to] = r * gain, g * gain, b * gain

@@ -31,8 +31,8 @@ def paint(
         one = slice(index, index + 1)
         drawn, size = draws[one].copy(), draws["shrunk"][index]
         small = _frozen(shrink(pixels[index], *size.tolist())[None])
-        # It comes back transposed, so x and y change places.
-        drawn["geometry"] = drawn["geometry"][:, ::-1] * (size / images.shape[2:])[:, None]
+        # Rounded, so that a plain resize is seen to leave nothing but a copy.
+        drawn["geometry"] = (drawn["geometry"] * (size / images.shape[2:])[::-1, None]).round(10)
         drawn["shrunk"] = 0
         _paint(small, drawn, fields[one], reflect, fill, levels, out[one])
 
@@ -86,6 +86,9 @@ def _warp(
     image: Floats,
 ) -> None:
     _, high, wide = image.shape
+    if len(source) < 8 * image.size:
+        # A slanted walk defeats the cache's read-ahead, so a straight one goes first.
+        tile.offsets[-1] = source[:: 64 // source.itemsize].max()
     rows, grid, moved = len(tile.offsets) // wide, tile.grid, tile.moved
     for top in range(0, high, rows):
         at, count = top * wide, min(rows, high - top) * wide

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fitgap.augment.compiling import compiled
+from fitgap.augment.compiling import compiled, eight_bytes, inlined
 from fitgap.augment.filters import Floats
 
 _TILE = 1024
@@ -32,17 +32,18 @@ class Tile(NamedTuple):
     moved: Floats  # the same, after elastic distortion
     offsets: NDArray[np.uint32]  # of the top left of the four pixels to blend
     shares: Floats  # right, lower, and of the image rather than the fill
-    corners: Floats
+    corners: NDArray[np.uint64]  # room for four pixels of any type
 
 
 @compiled
 def new_tile(high: int, wide: int) -> Tile:
     rows = min(high, max(1, _TILE // wide))
-    floats = np.empty((11, rows * wide), np.float32)
+    floats = np.empty((7, rows * wide), np.float32)
     for y in range(rows):
         for x in range(wide):
             floats[0, y * wide + x], floats[1, y * wide + x] = x + 0.5, y + 0.5
-    return Tile(floats[:2], floats[2:4], np.empty(rows * wide, np.uint32), floats[4:7], floats[7:])
+    offsets, corners = np.empty(rows * wide, np.uint32), np.empty((2, rows * wide), np.uint64)
+    return Tile(floats[:2], floats[2:4], offsets, floats[4:], corners)
 
 
 @compiled
@@ -90,31 +91,25 @@ def sample(
     right = np.uint64(layout.across * (layout.width > 1))
     below = np.uint64(layout.down * (layout.height > 1))
     offsets, corners, shares, gain = tile.offsets, tile.corners, tile.shares, 1 / layout.white
-    if source.itemsize == 1 and layout.across == 3:  # one fetch serves red, green and blue
-        words, last = corners.view(np.uint32), np.uint64(max(0, len(source) - 4))
-        for i in range(count):
-            upper = np.uint64(offsets[i])
-            lower = upper + below
-            if lower + right < last:
-                words[0, i], words[1, i] = _word(source, upper), _word(source, upper + right)
-                words[2, i], words[3, i] = _word(source, lower), _word(source, lower + right)
-            else:
-                for corner, start in enumerate((upper, upper + right, lower, lower + right)):
-                    words[corner, i] = _rgb(source, start)
-        for channel in range(3):
-            row, shift = out[channel * plane + at :], np.uint32(8 * channel)
-            for i in range(count):
-                a, b = _byte(words[0, i], shift), _byte(words[1, i], shift)
-                c, d = _byte(words[2, i], shift), _byte(words[3, i], shift)
-                row[i] = _blend(a, b, c, d, shares[0, i], shares[1, i], shares[2, i], gain, fill)
+    if source.itemsize == 1 and layout.across == 3 and len(source) >= 8:
+        _fetch_pairs(source, offsets[:count], below, corners)
+        halves = corners.view(np.uint32)
+        upper, lower = halves[0], halves[1]
+        red, green, blue = out[at:], out[plane + at :], out[2 * plane + at :]
+        for i in range(count):  # the bytes of a pair are R G B R, G B
+            a, b, c, d = upper[2 * i], upper[2 * i + 1], lower[2 * i], lower[2 * i + 1]
+            mix = shares[0, i], shares[1, i], shares[2, i], gain, fill
+            red[i] = _blend(_byte(a, 0), _byte(a, 3), _byte(c, 0), _byte(c, 3), *mix)
+            green[i] = _blend(_byte(a, 1), _byte(b, 0), _byte(c, 1), _byte(d, 0), *mix)
+            blue[i] = _blend(_byte(a, 2), _byte(b, 1), _byte(c, 2), _byte(d, 1), *mix)
         return
-    values = corners.view(source.dtype)
+    values = corners.view(source.dtype).reshape(4, -1)
     for channel in range(len(out) // plane):
         row, first = out[channel * plane + at :], np.uint64(channel * layout.channel)
         for i in range(count):
-            upper = first + np.uint64(offsets[i])
-            values[0, i], values[1, i] = source[upper], source[upper + right]
-            values[2, i], values[3, i] = source[upper + below], source[upper + below + right]
+            here = first + np.uint64(offsets[i])
+            values[0, i], values[1, i] = source[here], source[here + right]
+            values[2, i], values[3, i] = source[here + below], source[here + below + right]
         for i in range(count):
             a, b = np.float32(values[0, i]), np.float32(values[1, i])
             c, d = np.float32(values[2, i]), np.float32(values[3, i])
@@ -122,20 +117,26 @@ def sample(
 
 
 @compiled
-def _rgb(source: NDArray[Any], at: Any) -> Any:
-    red, green, blue = source[at], source[at + np.uint64(1)], source[at + np.uint64(2)]
-    return np.uint32(np.uint32(red) | np.uint32(green) << 8 | np.uint32(blue) << 16)
+def _fetch_pairs(source: NDArray[Any], offsets: Any, below: Any, pairs: Any) -> None:
+    """One load brings a pixel and its right neighbour. None may reach past the image's end."""
+    upper, lower, last = pairs[0], pairs[1], np.uint64(len(source) - 8)
+    for i in range(len(offsets)):
+        at = np.uint64(offsets[i])
+        if at + below <= last:
+            upper[i], lower[i] = eight_bytes(source, at), eight_bytes(source, at + below)
+        else:
+            upper[i], lower[i] = _near_the_end(source, at, last), _near_the_end(source, at + below, last)
+
+
+@inlined
+def _near_the_end(source: NDArray[Any], at: Any, last: Any) -> Any:
+    start = min(at, last)
+    return eight_bytes(source, start) >> np.uint64(8) * (at - start)
 
 
 @compiled
-def _word(source: NDArray[Any], at: Any) -> Any:
-    """The compiler joins the four bytes into one load."""
-    return np.uint32(_rgb(source, at) | np.uint32(source[at + np.uint64(3)]) << 24)
-
-
-@compiled
-def _byte(word: Any, shift: Any) -> Any:
-    return np.float32(np.int32(word >> (shift & 31) & 255))
+def _byte(word: Any, place: int) -> Any:
+    return np.float32(np.int32(word >> 8 * place & 255))
 
 
 @compiled

@@ -1,6 +1,7 @@
 """Spend a budget of convolutions, going by the number and size of the images alone."""
 
 import math
+from dataclasses import replace
 
 import torch
 
@@ -19,6 +20,7 @@ from fitgap.training.networks.tuned import Tuned
 Strengths = dict[Effort, dict[str, tuple[float, ...]]]
 
 SMALLEST, _LARGEST_DEFAULT, LARGEST = 16, 48, 1024
+_BACKBONE_SIZE, _DETAILED_SIZE, _FEW_IMAGES = 224, 336, 3000
 _FROM_SCRATCH: Strengths = {
     "quick": {"dropout": (0.2,), "weight_decay": (3,), "augmentation": (1,)},
     "standard": {"dropout": (0.2,), "weight_decay": (3,), "augmentation": (1, 1.6)},
@@ -30,6 +32,12 @@ _LONGER: dict[Effort, float] = {"quick": 4, "standard": 7, "thorough": 10}
 # In products of forward passes. A CPU core does about 1e11 a second, and trains at a third of that.
 _VIEWS_BUDGET: dict[Effort, float] = {"quick": 3e12, "standard": 2e13, "thorough": 1e14}
 _TUNING_BUDGET: dict[Effort, float] = {"quick": 0, "standard": 2e13, "thorough": 8e13}
+
+
+def backbone_size(pretrained: int, found: Shape, images: int) -> int:
+    """More pixels help a backbone that was trained on more, if the images have them and are few."""
+    detailed = found.side > _BACKBONE_SIZE and images <= _FEW_IMAGES
+    return min(pretrained, _DETAILED_SIZE if detailed else _BACKBONE_SIZE)
 
 
 def choose_encoder(found: Shape, size: int | None, backbone: Backbone | None) -> ImageEncoder:
@@ -54,7 +62,10 @@ def plan_from_scratch(data: Dataset[Pictures], effort: Effort, preset: str | Non
     def schedule(share: float, checks: int) -> Schedule:
         return Schedule(max(30, round(share * seen / batch)), batch, 0.003, checks, warmup=0.1)
 
-    longer = Candidate(network, schedule(_LONGER[effort], 8))
+    # Width pays only in a long training, and only where there is as much to learn as in colour.
+    grown = 1.5 if data.encoder.stored.channels == 3 and effort != "quick" else 1
+    final = replace(network, widths=tuple(round(grown * width) for width in widths))
+    longer = Candidate(final, schedule(_LONGER[effort], 8))
     images = ImagePlan(preset, schedule(0.5, 1), 2, longer, views=2 if effort == "quick" else 4)
     main = schedule(1, 8)
     return Plan((network,), main, with_decay(_FROM_SCRATCH[effort], main), _linear(data), images)

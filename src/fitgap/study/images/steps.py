@@ -15,7 +15,7 @@ from fitgap.study.trials import Candidate, Trial, Trials
 from fitgap.training import engine
 from fitgap.training.ensemble import Ensemble
 from fitgap.training.networks.tuned import Tuned
-from fitgap.training.networks.views import test_time_views
+from fitgap.training.networks.views import views_to_average
 
 
 class ImageSteps:
@@ -63,7 +63,7 @@ class ImageSteps:
             families = tuple(name for name in families if name == "mirror")  # which is embedded
         elif not winner.candidate.recipe.augmentation:
             families = ()
-        views = test_time_views(families, self._plan.views)
+        views = views_to_average(families, self._plan.views)
         teams = tuple(replace(t, network=altered(t.network, views=views)) for t in last.teams)
         if self._plan.backbone:
             self._embed(self._data.test.inputs, (PLAIN,) if models["fine_tuning"] else views)
@@ -91,10 +91,10 @@ class ImageSteps:
     def _longer(self, winner: Trial) -> Ensemble | None:
         """Only augmentation makes more epochs worth their time."""
         recipe, candidate = winner.candidate.recipe, winner.candidate
-        if recipe.augmentation and self._plan.finalist:
-            candidate = _carried_over(
-                winner, replace(self._plan.finalist, network=candidate.network)
-            )
+        if recipe.augmentation and (finalist := self._plan.finalist):
+            both = candidate.network, altered(finalist.network, families=candidate.network.families)
+            network = max(both, key=lambda each: each.size(self._data.train.inputs).weights)
+            candidate = _carried_over(winner, replace(finalist, network=network))
         if not recipe.early_stopping:
             team = on_every_row(candidate, winner, self._trials, self._data)
             self._final_steps = candidate.schedule.steps

@@ -28,7 +28,7 @@ _FIXED: dict[str, list[Transform]] = {
 }
 
 
-def test_time_views(families: tuple[str, ...], most: int) -> tuple[str, ...]:
+def views_to_average(families: tuple[str, ...], most: int) -> tuple[str, ...]:
     """Only what training has shown the labels to be invariant to."""
     views = list(_FIXED) if "crop" in families else [PLAIN]
     if "mirror" in families:
