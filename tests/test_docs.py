@@ -12,7 +12,9 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_the_examples_run_and_write_their_run(code, tmp_path, monkeypatch):
+def test_the_examples_run_and_write_the_runs_they_name(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
-    assert list(tmp_path.glob("*-run/report.html"))
+    written = {report.parent.name for report in tmp_path.glob("*/report.html")}
+    assert written == set(re.findall(r"\w+-run", code))
+    assert written or "assert" in code

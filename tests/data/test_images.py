@@ -67,7 +67,7 @@ def test_a_users_split_is_kept_and_checked(tmp_path):
     found = findings(data := prepared(tmp_path))
     assert (len(data.train.labels), len(data.test.labels)) == (72, 29)
     assert data.target.classes == ("left", "right", "ring")
-    assert "5 test images" in found["train_test_overlap"].message
+    assert "5 of the" in found["train_test_overlap"].message
     assert "test/left/003.png" in found["train_test_overlap"].where
     assert "train/ring/broken.jpg" in found["corrupt_image"].message
     assert "1 file" in found["stray_files"].message
@@ -88,3 +88,14 @@ def test_numbered_classes_sort_as_numbers_and_a_lone_image_trains():
     assert data.target.classes == ("2", "9", "10")
     assert "images[60]" in data.train.names
     assert "'2'" in findings(data)["rare_class"].message
+
+
+@pytest.mark.parametrize("named", [0, 1])
+def test_class_numbers_match_if_only_one_side_names_them(named):
+    sides = [hooks(30, seed=seed) for seed in (0, 1)]
+    for side in sides:
+        classes, side["labels"] = np.unique(side["labels"], return_inverse=True)
+    sides[named]["classes"] = classes
+    data = prepared(*sides)
+    assert data.target.classes == ((0, 1, 2) if named else tuple(classes))
+    assert data.test.labels.tolist() == sides[1]["labels"].tolist()

@@ -27,7 +27,7 @@ from fitgap.errors import InputError
 Many = Images | Sequence[Images]
 
 _WORTH_A_THREAD = 50_000  # output values
-_PIECE = 131_072  # output pixels
+_FIELD_PIXELS = 131_072
 
 
 class Pipeline:
@@ -137,9 +137,10 @@ class Pipeline:
         return draws, displacements(draws, *self._size or (height, width))
 
     def _share(self, batch: NDArray[Any], keys: NDArray[np.int64], out: Floats) -> None:
-        """In pieces whose elastic fields stay in cache. A thread takes the next when it is free."""
+        """A piece per thread, or smaller ones if elastic fields must stay in cache."""
         threads = max(1, min(self._threads, out.size // _WORTH_A_THREAD))
-        step = max(1, min(-(-len(out) // threads), _PIECE // math.prod(out.shape[2:])))
+        most = _FIELD_PIXELS // math.prod(out.shape[2:]) if self._elastic else len(out)
+        step = max(1, min(most, math.ceil(len(out) / threads)))
         pieces = iter([slice(start, start + step) for start in range(0, len(out), step)])
 
         def work(_: int) -> None:

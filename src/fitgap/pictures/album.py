@@ -1,7 +1,7 @@
 """Images that have been listed but not yet decoded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +28,7 @@ class Album:
     name: str
     entries: Sequence[Entry]
     strays: Sequence[str] = ()
-
-    def of(self, entries: Sequence[Entry]) -> "Album":
-        return replace(self, entries=entries)
+    classes: Sequence[Any] = ()  # by number, if the source names its numbers
 
     def __len__(self) -> int:
         return len(self.entries)

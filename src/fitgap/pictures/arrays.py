@@ -45,7 +45,9 @@ def of_arrays(arrays: Mapping[str, Any], name: str, labelled: bool) -> Album:
         raise InputError(f"{name} has no {missing[0]!r}; it holds {found}. {_HOW}")
     images = _images(np.asarray(arrays["images"]), name)
     labels = _labels(arrays, len(images), name) if labelled else [None] * len(images)
-    return Album(name, [Entry(images[i], f"images[{i}]", label) for i, label in enumerate(labels)])
+    entries = [Entry(images[i], f"images[{i}]", label) for i, label in enumerate(labels)]
+    named = labelled and "classes" in arrays
+    return Album(name, entries, classes=_plain(np.ravel(arrays["classes"])) if named else ())
 
 
 def _images(images: NDArray[Any], name: str) -> NDArray[Any]:

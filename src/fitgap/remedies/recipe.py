@@ -12,7 +12,8 @@ class Recipe:
     dropout: the share of hidden units dropped, not kept.
     weight_decay: decoupled, as in AdamW: each step multiplies weights by 1 - rate * weight_decay.
     early_stopping: the patience, in validation checks.
-    augmentation: mixup, as the largest share of another row that is blended into a training row.
+    augmentation: for tables, the largest share of another row that mixup blends into a row;
+        for images, the strength of their transforms.
     """
 
     dropout: float = 0.0

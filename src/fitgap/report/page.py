@@ -6,7 +6,7 @@ import vl_convert
 from markupsafe import Markup
 
 from fitgap.pictures.sheet import Bytes, sheet
-from fitgap.report import charts, sentences
+from fitgap.report import charts, image_sentences, sentences
 from fitgap.report.snippet import recipe_code
 from fitgap.report.templates import render
 from fitgap.study.records import Study
@@ -18,6 +18,7 @@ def render_page(study: Study) -> str:
         "page.html.jinja",
         study=study,
         say=sentences,
+        say_of_images=image_sentences,
         charts=charts,
         svg=_svg,
         png=_png,

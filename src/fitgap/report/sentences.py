@@ -3,11 +3,12 @@
 import math
 
 from fitgap.remedies.recipe import REMEDIES
+from fitgap.report import image_sentences
 from fitgap.study.metrics import ERROR_RATE, Metric, metrics_for
 from fitgap.study.records import Study
 from fitgap.training.networks.convolutional import ConvNet
 from fitgap.training.networks.perceptron import Perceptron
-from fitgap.wording import counted, listed
+from fitgap.wording import counted, joined, listed
 
 _VERDICTS = {
     "overfitting": "Left alone, the network overfits.",
@@ -18,14 +19,6 @@ _VERDICTS = {
     "diverged": "Left alone, the network diverges.",
     "no_validation": "There were no validation scores to judge the network by.",
     "unclear": "The curves do not show whether the network overfits.",
-}
-_FAMILIES = {
-    "crop": "shifts and zooms",
-    "mirror": "mirroring",
-    "turn": "turning over",
-    "rotate": "slight rotation",
-    "elastic": "elastic distortion",
-    "recolour": "recolouring",
 }
 
 
@@ -74,26 +67,6 @@ def rows(study: Study) -> str:
     )
 
 
-def family(name: str) -> str:
-    return _FAMILIES[name]
-
-
-def families(study: Study) -> str:
-    """Which kinds of augmentation were used, and why."""
-    assert study.images
-    found = study.images.families
-    if study.images.preset:
-        kinds = _joined([family(each.name) for each in found])
-        return f"The {study.images.preset} preset augments by {kinds}."
-    readings = ("helped", "did no clear harm", "hurt", "changes the label")
-    named = {r: _joined([family(f.name) for f in found if f.reading == r]) for r in readings}
-    verbs = {"hurt": "hurt (left out)", "changes the label": "changed the label (left out)"}
-    clauses = [
-        f"{names} {verbs.get(reading, reading)}" for reading, names in named.items() if names
-    ]
-    return f"On validation images, {'; '.join(clauses)}."
-
-
 def network(study: Study) -> str:
     built = study.network
     if isinstance(built, Perceptron):
@@ -124,7 +97,7 @@ def outcome(study: Study) -> str:
     rivals = (lines[other].gain for other in REMEDIES if other != best)
     if max(rivals) < lines[best].interval[0]:
         return f"{change} Of the remedies, {label(best)} did the most."
-    return f"{change} Of the remedies, {_joined([label(each) for each in helped])} clearly helped."
+    return f"{change} Of the remedies, {joined([label(each) for each in helped])} clearly helped."
 
 
 def treatment(study: Study) -> str:
@@ -136,7 +109,7 @@ def treatment(study: Study) -> str:
         "early_stopping": "early stopping",
         "augmentation": f"augmentation ({measure} {recipe.augmentation:g})",
     }
-    chosen = _joined([words[remedy] for remedy in recipe.remedies]) or "no remedy"
+    chosen = joined([words[remedy] for remedy in recipe.remedies]) or "no remedy"
     return f"The search chose {chosen}. The final model averages {study.members} networks."
 
 
@@ -146,7 +119,7 @@ def next_step(study: Study) -> str:
     if any(finding.severity == "fault" for finding in study.findings):
         return "Deal with the faults among the findings before you trust these scores."
     if study.images:
-        return _next_for_images(study, final > 0.97 * constant)
+        return image_sentences.next_step(study, final > 0.97 * constant)
     if final > 0.97 * constant:
         return (
             "The model does not clearly beat a constant guess: it found little in these columns "
@@ -171,26 +144,3 @@ def next_step(study: Study) -> str:
         "Little gap is left, so more regularisation will not buy much. Add more telling columns, "
         "or train longer with --effort thorough."
     )
-
-
-def _next_for_images(study: Study, learnt_nothing: bool) -> str:
-    if learnt_nothing:
-        return (
-            "The model does not clearly beat a constant guess. Check the labels, and whether the "
-            "classes can be told apart at this --image-size."
-        )
-    for finding in study.findings:
-        if finding.code == "use_backbone" and study.final.test["error"] > 0.05:
-            return f"{finding.message} {finding.fix}"
-    if not study.final.test["error"]:
-        return "No test image was misclassified. Try the model on images from another source."
-    if study.final.train["loss"] < 0.8 * study.final.test["loss"]:
-        return (
-            "Look through the report's worst mistakes for wrong labels. After that, more images "
-            "are the likeliest way to improve the model."
-        )
-    return "Little gap is left. Train longer with --effort thorough, or raise --image-size."
-
-
-def _joined(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

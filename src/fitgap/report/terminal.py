@@ -8,7 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from fitgap.findings import Finding
-from fitgap.report import sentences
+from fitgap.report import image_sentences, sentences
 from fitgap.study.records import Line, Scores, Study
 from fitgap.wording import printable
 
@@ -22,12 +22,7 @@ def summary(study: Study) -> RenderableType:
         plain(sentences.rows(study), "dim"),
         "",
         Text.assemble((sentences.verdict(study), "bold"), " ", " ".join(study.diagnosis.evidence)),
-        *([plain(sentences.families(study))] if study.images else []),
-        *(
-            [plain(f"{sentences.network(study)}.")]
-            if study.images and study.images.backbone
-            else []
-        ),
+        *map(plain, _of_images(study)),
         plain(sentences.treatment(study)),
         plain(sentences.outcome(study), "bold"),
         "",
@@ -41,6 +36,13 @@ def summary(study: Study) -> RenderableType:
 def plain(text: str, style: str = "") -> Text:
     """Users' text, with no markup read from it and no control character left to act."""
     return Text(printable(text), style)
+
+
+def _of_images(study: Study) -> Iterator[str]:
+    if study.images:
+        yield image_sentences.families(study)
+        if study.images.backbone:
+            yield f"{sentences.network(study)}."
 
 
 def _ledger(study: Study) -> Table:

@@ -9,8 +9,8 @@ import numpy as np
 from fitgap.attribution.intervals import Values
 from fitgap.data.dataset import Dataset
 from fitgap.study.metrics import Metric, metrics_for
-from fitgap.study.trials import Candidate, Trial, Trials
-from fitgap.training.ensemble import Ensemble, Team
+from fitgap.study.trials import Trial, Trials
+from fitgap.training.ensemble import Ensemble
 
 _PICKS = 8
 _FADE = 0.03  # a trial this much worse than another gets 1/e of its share
@@ -30,16 +30,11 @@ def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble
     teams, shares = [pool[index].team for index in kept], shares[kept] / shares[kept].sum()
 
     if not winner.candidate.recipe.early_stopping:  # then it can do without validation rows
-        teams.append(on_every_row(winner.candidate, winner, trials, data))
+        (trial,) = trials.run("Using every training row", [winner.candidate], data.folds.whole)
+        teams.append(replace(trial.team, temperatures=winner.team.temperatures))
         shares = np.append(shares * (1 - _RETRAINED_SHARE), _RETRAINED_SHARE)
     model = Ensemble(trials.setting.objective, tuple(teams), tuple(shares.tolist()))
     return model if len(teams) > 1 else None
-
-
-def on_every_row(candidate: Candidate, winner: Trial, trials: Trials, data: Dataset[Any]) -> Team:
-    """With no rows left to calibrate on, it takes the winner's temperatures."""
-    (trial,) = trials.run("Using every training row", [candidate], data.folds.whole)
-    return replace(trial.team, temperatures=winner.team.temperatures)
 
 
 def _greedy(pool: Sequence[Trial], metric: Metric, labels: Values) -> Values:

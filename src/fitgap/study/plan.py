@@ -36,6 +36,8 @@ class Plan:
     strengths: dict[str, tuple[float, ...]]
     linear: Network
     images: ImagePlan | None = None
+    # Remedies that gain most in the finalist's longer training: kept unless they clearly hurt.
+    slow_to_pay: tuple[str, ...] = ()
 
     @property
     def starter(self) -> Recipe:

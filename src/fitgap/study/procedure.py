@@ -10,7 +10,8 @@ from fitgap.curves.diagnosis import diagnose_curves
 from fitgap.data.dataset import Dataset
 from fitgap.jobs.workers import usable_cores
 from fitgap.study.blending import blended_model
-from fitgap.study.images.steps import ImageSteps, extra_work
+from fitgap.study.images.planning import extra_work
+from fitgap.study.images.steps import ImageSteps
 from fitgap.study.meter import Meter, Progress
 from fitgap.study.plan import Plan
 from fitgap.study.records import Study

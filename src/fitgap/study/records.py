@@ -54,12 +54,14 @@ class Family:
     """`gain` is the fall in validation loss: after training with it, or on images it altered."""
 
     name: str
-    reading: Literal["helped", "did no clear harm", "hurt", "changes the label", "in the preset"]
+    reading: Literal[
+        "in the preset", "helped", "did no clear harm", "did not help", "hurt", "changes the label"
+    ]
     gain: float | None = None
 
     @property
     def kept(self) -> bool:
-        return self.reading not in ("hurt", "changes the label")
+        return self.reading in ("in the preset", "helped", "did no clear harm")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from fitgap.remedies.recipe import Recipe
 from fitgap.study.plan import Plan
 from fitgap.study.trials import Candidate, Trial, Trials
 
-_CLEARLY_BETTER = 0.98
+_CLEARLY_BETTER, _CLEARLY_WORSE = 0.98, 1.1
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,19 @@ def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
         name: sorted((_strength(trial, name), trial.val_loss) for trial in (baseline, *tried))
         for name, tried in alone.items()
     }
-    return Search(_best(alike).candidate, _best(first[len(pilots) :]).candidate, sweeps)
+    return Search(_winner(alike, plan).candidate, _best(first[len(pilots) :]).candidate, sweeps)
 
 
 def _sweep(trials: Trials, chosen: Candidate, plan: Plan, folds: Sequence[Fold]) -> list[Trial]:
     recipes = [Recipe(), *plan.sweep]
     return trials.run("Trying each remedy", map(chosen.using, recipes), folds)
+
+
+def _winner(trials: Sequence[Trial], plan: Plan) -> Trial:
+    best = _best(trials)
+    patient = [t for t in trials if set(plan.slow_to_pay) <= set(t.candidate.recipe.remedies)]
+    favoured = _best(patient or trials)
+    return favoured if favoured.val_loss <= _CLEARLY_WORSE * best.val_loss else best
 
 
 def _best(trials: Sequence[Trial]) -> Trial:

@@ -125,7 +125,10 @@ def _fetch_pairs(source: NDArray[Any], offsets: Any, below: Any, pairs: Any) -> 
         if at + below <= last:
             upper[i], lower[i] = eight_bytes(source, at), eight_bytes(source, at + below)
         else:
-            upper[i], lower[i] = _near_the_end(source, at, last), _near_the_end(source, at + below, last)
+            upper[i], lower[i] = (
+                _near_the_end(source, at, last),
+                _near_the_end(source, at + below, last),
+            )
 
 
 @inlined

@@ -10,6 +10,8 @@ from fitgap.findings import Finding
 from fitgap.pictures.album import Entry
 from fitgap.wording import counted, listed
 
+_TELLING_SHARE = 0.001  # of the test images: fewer move no error rate by a digit that is shown
+
 
 def passed_over(strays: Sequence[str], failures: Mapping[str, str]) -> Iterator[Finding]:
     if failures:
@@ -53,13 +55,14 @@ def copies(entries: Sequence[Entry], labels: Rows) -> Iterator[Finding]:
         )
 
 
-def overlap(code: str, problem: str, names: Sequence[str]) -> Iterator[Finding]:
+def overlap(code: str, problem: str, names: Sequence[str], tested: int) -> Iterator[Finding]:
     if names:
-        count = counted(len(names), "test image")
+        matters = len(names) >= _TELLING_SHARE * tested
+        opening = "The scores are flattered: training" if matters else "Training"
         yield Finding(
             code,
-            "fault",
-            f"The scores are flattered: training has {problem} {count}.",
+            "fault" if matters else "advice",
+            f"{opening} has {problem} {len(names):,} of the {tested:,} test images.",
             "Remove them from one side, or put all images together and let fitgap split them.",
             listed(names),
         )

@@ -48,11 +48,24 @@ def take_sides(album: Album, test: Album | None) -> Sides:
         )
     train = [entry for entry in album.entries if entry.side != held]
     if test is not None:
-        named = [replace(each, name=f"{test.name}/{each.name}") for each in test.entries]
+        known = _as_in_training(album, test)
+        named = [
+            replace(each, name=f"{test.name}/{each.name}", label=known.get(each.label, each.label))
+            for each in test.entries
+        ]
         return Sides(album.name, train, named, test.name, [*album.strays, *test.strays])
     own = [entry for entry in album.entries if entry.side == held]
     folder = f"the {held} folder" if own else None
     return Sides(album.name, train, own, folder, album.strays)
+
+
+def _as_in_training(train: Album, test: Album) -> dict[Label | None, Label]:
+    """Test labels in training's terms, where only one side names its class numbers."""
+    if train.classes and not test.classes:
+        return {number: name for number, name in enumerate(train.classes) if isinstance(name, str)}
+    if all(isinstance(entry.label, int) for entry in train.entries) and not train.classes:
+        return {name: number for number, name in enumerate(test.classes) if isinstance(name, str)}
+    return {}
 
 
 def prepare_images(
@@ -97,7 +110,8 @@ def prepare_images(
             ("train_test_overlap", "a copy of", np.isin(test_copies, train_copies)),
             ("group_overlap", "the group of", np.isin(groups[test], groups[train])),
         ):
-            findings += checks.overlap(code, problem, [every[row].name for row in test[shared]])
+            leaked = [every[row].name for row in test[shared]]
+            findings += checks.overlap(code, problem, leaked, len(test))
         test_units = join_labels(test_copies, groups[test])
     else:
         held = splits.random_test_rows(units, labels[train].astype(np.intp), stream(seed, "test"))

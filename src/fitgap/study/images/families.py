@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fitgap.attribution.intervals import Values
+from fitgap.augment.presets import PRESETS
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
 from fitgap.study.metrics import LOG_LOSS
@@ -41,8 +42,12 @@ def audition(
     rest = [name for name in names if name not in verdicts]
     networks = (altered(plain.network, families=(name,)) for name in rest)
     alone = [Candidate(each, plain.schedule, Recipe(augmentation=strength)) for each in networks]
+    # A short training cannot show every harm, so only the usual families get the benefit of doubt.
+    usual = PRESETS["digits" if "mirror" in verdicts else "photos" if verdicts else "overhead"]
     for name, trial in zip(rest, trials.run(stage, alone, folds), strict=True):
-        verdicts[name] = _judged(name, before, LOG_LOSS.costs(_out_of_fold(trial), labels))
+        found = _judged(name, before, LOG_LOSS.costs(_out_of_fold(trial), labels))
+        unproven = found.reading == "did no clear harm" and name not in (*usual, *_SYMMETRIES)
+        verdicts[name] = replace(found, reading="did not help") if unproven else found
     return tuple(verdicts[name] for name in names)
 
 

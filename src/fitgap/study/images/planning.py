@@ -11,6 +11,7 @@ from fitgap.data.images.inputs import ImageEncoder, Pictures
 from fitgap.pictures.decoding import Shape
 from fitgap.study.plan import Effort, ImagePlan, Plan, with_decay
 from fitgap.study.trials import Candidate
+from fitgap.training import engine
 from fitgap.training.backbone import Backbone
 from fitgap.training.jobs import Schedule
 from fitgap.training.networks.convolutional import ConvNet
@@ -22,9 +23,9 @@ Strengths = dict[Effort, dict[str, tuple[float, ...]]]
 SMALLEST, _LARGEST_DEFAULT, LARGEST = 16, 48, 1024
 _BACKBONE_SIZE, _DETAILED_SIZE, _FEW_IMAGES = 224, 336, 3000
 _FROM_SCRATCH: Strengths = {
-    "quick": {"dropout": (0.2,), "weight_decay": (3,), "augmentation": (1,)},
-    "standard": {"dropout": (0.2,), "weight_decay": (3,), "augmentation": (1, 1.6)},
-    "thorough": {"dropout": (0.2, 0.4), "weight_decay": (3, 8), "augmentation": (1, 0.5, 1.6)},
+    "quick": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1,)},
+    "standard": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1, 1.6)},
+    "thorough": {"dropout": (0.2, 0.4), "weight_decay": (4, 8), "augmentation": (1, 0.5, 1.6)},
 }
 _ON_FEATURES = {"dropout": (0.2, 0.5), "weight_decay": (3, 10, 30), "augmentation": (0.5, 0.85)}
 _LENGTH: dict[Effort, float] = {"quick": 0.25, "standard": 1, "thorough": 2}
@@ -68,7 +69,8 @@ def plan_from_scratch(data: Dataset[Pictures], effort: Effort, preset: str | Non
     longer = Candidate(final, schedule(_LONGER[effort], 8))
     images = ImagePlan(preset, schedule(0.5, 1), 2, longer, views=2 if effort == "quick" else 4)
     main = schedule(1, 8)
-    return Plan((network,), main, with_decay(_FROM_SCRATCH[effort], main), _linear(data), images)
+    strengths, slow = with_decay(_FROM_SCRATCH[effort], main), ("augmentation", "weight_decay")
+    return Plan((network,), main, strengths, _linear(data), images, slow)
 
 
 def plan_on_backbone(
@@ -94,6 +96,22 @@ def plan_on_backbone(
     folds = len(data.folds.search)
     images = ImagePlan(preset, schedule, folds, tuned, 2, backbone, max(60, int(varied)))
     return Plan((head,), schedule, with_decay(_ON_FEATURES, schedule), _linear(data), images)
+
+
+def extra_work(data: Dataset[Pictures], plan: Plan) -> float:
+    """Of the steps before and after the search, and of scoring."""
+    images, (network,), inputs = plan.images, plan.networks, data.train.inputs
+    assert images
+    fold, rows, tests = data.folds.final[0], len(inputs), len(data.test.labels)
+    tried = 0 if images.preset else len(network.families) * images.audition_folds
+    work: float = tried * engine.work(Candidate(network, images.audition).job(fold), inputs)
+    if images.finalist:
+        work += len(data.folds.final) * engine.work(images.finalist.job(fold), inputs)
+    if images.backbone:
+        seen = rows + len(network.families) * min(rows, images.varied_rows) + images.views * tests
+        return work + seen * engine.forward_work(images.backbone.architecture.products)
+    passes = len(data.folds.final) * (10 + 3 * images.views)  # the last at full precision
+    return work + passes * tests * engine.forward_work(network.size(inputs).products)
 
 
 def _families(preset: str | None) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from fitgap.attribution.intervals import Values
 from fitgap.data.dataset import Dataset
 from fitgap.data.images.inputs import PLAIN, Pictures
 from fitgap.seeding import stream
-from fitgap.study.blending import blended_model, on_every_row
+from fitgap.study.blending import blended_model
 from fitgap.study.images import exhibits
 from fitgap.study.images.families import altered, audition
 from fitgap.study.plan import ImagePlan, Plan
@@ -95,11 +95,14 @@ class ImageSteps:
             both = candidate.network, altered(finalist.network, families=candidate.network.families)
             network = max(both, key=lambda each: each.size(self._data.train.inputs).weights)
             candidate = _carried_over(winner, replace(finalist, network=network))
-        if not recipe.early_stopping:
-            team = on_every_row(candidate, winner, self._trials, self._data)
-            self._final_steps = candidate.schedule.steps
-            return Ensemble.of(self._trials.setting.objective, team)
-        return self._if_better(candidate, winner, self._trials, "Training for longer")
+        stage, folds = "Training for longer", self._data.folds
+        if recipe.early_stopping:
+            return self._if_better(candidate, winner, self._trials, stage)
+        # A long training grows surer, so one member keeps validation rows to find a temperature on.
+        team = self._trials.run(stage, [candidate], (folds.final[0], *folds.whole[1:]))[0].team
+        team = replace(team, temperatures=team.temperatures[:1].repeat(len(folds.final)))
+        self._final_steps = candidate.schedule.steps
+        return Ensemble.of(self._trials.setting.objective, team)
 
     def _fine_tuned(self, winner: Trial) -> Ensemble | None:
         finalist, backbone = self._plan.finalist, self._plan.backbone
@@ -137,22 +140,6 @@ class ImageSteps:
             self._trials.setting.device,
             lambda images: meter.advance("Running the backbone", each * images),
         )
-
-
-def extra_work(data: Dataset[Pictures], plan: Plan) -> float:
-    """Of the steps that are here, and of scoring."""
-    images, (network,), inputs = plan.images, plan.networks, data.train.inputs
-    assert images
-    fold, rows, tests = data.folds.final[0], len(inputs), len(data.test.labels)
-    tried = 0 if images.preset else len(network.families) * images.audition_folds
-    work: float = tried * engine.work(Candidate(network, images.audition).job(fold), inputs)
-    if images.finalist:
-        work += len(data.folds.final) * engine.work(images.finalist.job(fold), inputs)
-    if images.backbone:
-        seen = rows + len(network.families) * min(rows, images.varied_rows) + images.views * tests
-        return work + seen * engine.forward_work(images.backbone.architecture.products)
-    passes = len(data.folds.final) * (10 + 3 * images.views)  # the last at full precision
-    return work + passes * tests * engine.forward_work(network.size(inputs).products)
 
 
 def _carried_over(winner: Trial, finalist: Candidate) -> Candidate:

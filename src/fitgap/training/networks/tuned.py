@@ -53,4 +53,4 @@ class Tuned(base.Network):
             return Pace(0)
         # Transformers, which have no batch norm, forget at rates that convolutions need.
         convolutional = any(isinstance(each, torch.nn.BatchNorm2d) for each in module.modules())
-        return Pace(0.03 if convolutional else 0.003)
+        return Pace(0.06 if convolutional else 0.004)
