@@ -61,6 +61,7 @@ def plan_images(
     if few and request.preset != "digits" and (found.channels == 3 or found.side >= 64):
         advise(advice := _use_a_backbone(data, test, request))
         dataset = replace(dataset, findings=(*dataset.findings, advice))
+    dataset = planning.with_a_short_search(dataset)
     return dataset, planning.plan_from_scratch(dataset, effort, request.preset), None
 
 

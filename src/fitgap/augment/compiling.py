@@ -39,4 +39,4 @@ def _eight_bytes(_: Any, array: Any, index: Any) -> Any:
 
 
 # In a kernel: the bytes of a flat array from an index on, in one unaligned load.
-eight_bytes: Callable[[Any, Any], Any] = intrinsic(_eight_bytes)
+eight_bytes = cast(Callable[[Any, Any], Any], intrinsic(_eight_bytes))

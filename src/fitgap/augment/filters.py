@@ -31,7 +31,7 @@ def shrink(planes: NDArray[Any], high: int, wide: int) -> NDArray[Any]:
     )
     for start in range(0, size, size // count):
         _transpose(turned[start:], wide, high, lanes, out[start:])
-    return out[:size].reshape(count, high, wide, lanes)
+    return np.reshape(out[:size], (count, high, wide, lanes))
 
 
 def displacements(draws: Draws, high: int, wide: int) -> Floats:

@@ -118,13 +118,11 @@ class Pipeline:
         shape, style = (count, max(channels, given), high, wide), self._style
         out: Batch
         if isinstance(batch, Tensor):
-            out = tensors.paint(batch, *self._draw(keys, height, width), *style, shape)
-        elif count == 1:
-            paint(
-                batch, *self._draw(keys, height, width), *style, out := np.empty(shape, np.float32)
-            )
+            draws, fields = self._draw(keys, height, width)
+            out = tensors.paint(batch, draws, fields, *style, shape)
         else:
-            self._share(batch, keys, out := np.empty(shape, np.float32))
+            out = np.empty(shape, np.float32)
+            (self._paint if count == 1 else self._share)(batch, keys, out)
         if labels is None:
             return out, None
         drawn = self._draw(keys, height, width)
@@ -136,6 +134,10 @@ class Pipeline:
             return draws, NO_FIELDS
         return draws, displacements(draws, *self._size or (height, width))
 
+    def _paint(self, batch: NDArray[Any], keys: NDArray[np.int64], out: Floats) -> None:
+        draws, fields = self._draw(keys, *batch.shape[2:])
+        paint(batch, draws, fields, *self._style, out)
+
     def _share(self, batch: NDArray[Any], keys: NDArray[np.int64], out: Floats) -> None:
         """A piece per thread, or smaller ones if elastic fields must stay in cache."""
         threads = max(1, min(self._threads, out.size // _WORTH_A_THREAD))
@@ -145,9 +147,7 @@ class Pipeline:
 
         def work(_: int) -> None:
             for rows in pieces:
-                paint(
-                    batch[rows], *self._draw(keys[rows], *batch.shape[2:]), *self._style, out[rows]
-                )
+                self._paint(batch[rows], keys[rows], out[rows])
 
         others = _pool(self._threads, os.getpid()).map(work, range(1, threads))
         work(0)

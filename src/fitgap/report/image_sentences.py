@@ -24,12 +24,12 @@ def families(study: Study) -> str:
     if study.images.preset:
         kinds = joined([family(each.name) for each in found])
         return f"The {study.images.preset} preset augments by {kinds}."
-    kinds: dict[tuple[bool, str], list[str]] = {}
+    alike: dict[tuple[bool, str], list[str]] = {}
     for each in sorted(found, key=lambda each: (not each.kept, -(each.gain or 0))):
-        kinds.setdefault((each.kept, each.reading), []).append(family(each.name))
+        alike.setdefault((each.kept, each.reading), []).append(family(each.name))
     clauses = [
         f"{joined(names)} {reading.replace('changes', 'changed')}{'' if kept else ' (left out)'}"
-        for (kept, reading), names in kinds.items()
+        for (kept, reading), names in alike.items()
     ]
     return f"On validation images, {'; '.join(clauses)}."
 

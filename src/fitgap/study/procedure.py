@@ -78,7 +78,8 @@ def run_study(
 
 def _likely_jobs(data: Dataset[Any], plan: Plan) -> int:
     folds, recipes = data.folds, len(plan.networks) + len(plan.sweep) + (4 if plan.images else 6)
-    return recipes * len(folds.search) + 8 * len(set(folds.final) - set(folds.search))
+    switched = 4 if plan.images else 8
+    return recipes * len(folds.search) + switched * len(set(folds.final) - set(folds.search))
 
 
 def _work(data: Dataset[Any], plan: Plan) -> float:

@@ -21,6 +21,7 @@ Changed = TypeVar("Changed")
 _SYMMETRIES = ("mirror", "turn")
 # Augmentation slows learning, so in a short training a little harm is no harm.
 _TOLERATED_SHARE, _TOLERATED_LOSS = 0.1, 0.02
+_BAFFLED = 0.25  # a rise in log loss
 
 
 def audition(
@@ -38,7 +39,8 @@ def audition(
     for name in (name for name in names if name in _SYMMETRIES):
         seen = _judged(name, before, LOG_LOSS.costs(_in_view(none, name, trials, folds), labels))
         if seen.reading == "hurt":
-            verdicts[name] = replace(seen, reading="changes the label")
+            baffled = seen.gain and seen.gain < -_BAFFLED
+            verdicts[name] = replace(seen, reading="changes the label") if baffled else seen
     rest = [name for name in names if name not in verdicts]
     networks = (altered(plain.network, families=(name,)) for name in rest)
     alone = [Candidate(each, plain.schedule, Recipe(augmentation=strength)) for each in networks]

@@ -22,6 +22,7 @@ Strengths = dict[Effort, dict[str, tuple[float, ...]]]
 
 SMALLEST, _LARGEST_DEFAULT, LARGEST = 16, 48, 1024
 _BACKBONE_SIZE, _DETAILED_SIZE, _FEW_IMAGES = 224, 336, 3000
+_ENOUGH_TO_CHOOSE = 300
 _FROM_SCRATCH: Strengths = {
     "quick": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1,)},
     "standard": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1, 1.6)},
@@ -31,7 +32,7 @@ _ON_FEATURES = {"dropout": (0.2, 0.5), "weight_decay": (3, 10, 30), "augmentatio
 _LENGTH: dict[Effort, float] = {"quick": 0.25, "standard": 1, "thorough": 2}
 _LONGER: dict[Effort, float] = {"quick": 4, "standard": 7, "thorough": 10}
 # In products of forward passes. A CPU core does about 1e11 a second, and trains at a third of that.
-_VIEWS_BUDGET: dict[Effort, float] = {"quick": 3e12, "standard": 2e13, "thorough": 1e14}
+_VIEWS_BUDGET: dict[Effort, float] = {"quick": 3e12, "standard": 1e13, "thorough": 1e14}
 _TUNING_BUDGET: dict[Effort, float] = {"quick": 0, "standard": 2e13, "thorough": 8e13}
 
 
@@ -48,6 +49,13 @@ def choose_encoder(found: Shape, size: int | None, backbone: Backbone | None) ->
     size = size or min(max(found.side, SMALLEST), _LARGEST_DEFAULT)
     # Resampling blurs. From twice the size it blurs plain and augmented images alike, and little.
     return ImageEncoder(size, Shape(2 * size, found.channels, found.deep))
+
+
+def with_a_short_search(data: Dataset[Pictures]) -> Dataset[Pictures]:
+    """Two folds are enough to choose on once they hold a few hundred validation images."""
+    few = data.folds.final[:2]
+    enough = sum(len(fold.val) for fold in few) >= _ENOUGH_TO_CHOOSE
+    return replace(data, folds=replace(data.folds, search=few)) if enough else data
 
 
 def plan_from_scratch(data: Dataset[Pictures], effort: Effort, preset: str | None) -> Plan:
