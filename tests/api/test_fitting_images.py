@@ -8,11 +8,13 @@ import pandas as pd
 import pytest
 import torch
 from PIL import Image
+from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
 
 import fitgap
 from fitgap import InputError
 from fitgap.api.model_files import model_files
+from fitgap.study.images import planning
 from samples import customers, hooks
 
 BACKBONE = "resnet18.a1_in1k"
@@ -52,7 +54,9 @@ def test_what_was_scored_is_what_is_saved(seen, tmp_path):
     )
     path = test / frame["image"][7]
     with Image.open(path) as image:
-        for one in (path, str(path), image, np.asarray(image), [image, path]):
+        planes = np.array(image).transpose(2, 0, 1)
+        assert len(model.predict([planes, torch.from_numpy(planes)])) == 2
+        for one in (path, image, np.asarray(image), planes, [image, path], pd.Series([str(path)])):
             np.testing.assert_allclose(
                 model.predict_proba(one)[0], model.predict_proba(test)[7], atol=1e-5
             )
@@ -91,11 +95,15 @@ def test_the_advice_to_use_a_backbone_comes_before_training(hook_folder, monkeyp
     assert heard[0].fix.endswith(command)
 
 
-def test_a_frozen_backbone_loads_offline(tmp_path):
+def test_a_frozen_backbone_loads_offline(tmp_path, monkeypatch):
+    # As in a large data set, the budget reaches only some of the images.
+    monkeypatch.setattr(planning, "_VIEWS_BUDGET", {"quick": 0})
+    monkeypatch.setattr(planning, "_FEWEST_VARIED", 12)
     test = hooks(30, seed=1)
     options = {"backbone": BACKBONE, "image_size": 64, "effort": "quick", "out": tmp_path / "run"}
     result = fitgap.fit(hooks(120), test=test, **options)
     assert result.study.images.backbone_use == "frozen"
+    assert result.study.images.families[1].reading == "changes the label"
     assert result.study.final.test["error"] < 0.3
     lines_add_up(result.to_dict())
     np.savez(tmp_path / "test.npz", images=test["images"])
@@ -114,8 +122,12 @@ def test_a_frozen_backbone_loads_offline(tmp_path):
 
 
 def test_a_backbone_is_tuned_where_that_is_affordable_and_better(tmp_path):
-    test = hooks(30, seed=1)
-    result = fitgap.fit(hooks(150), test=test, backbone=BACKBONE, image_size=32, images="digits")
+    digits = load_digits()
+    train, test = (
+        {"images": digits.images[rows] / 16, "labels": digits.target[rows]}
+        for rows in (slice(200), slice(200, 400))
+    )
+    result = fitgap.fit(train, test=test, backbone=BACKBONE, image_size=32, images="digits")
     assert result.study.images.backbone_use == "tuned"
     assert result.study.attribution["loss"]["fine_tuning"].gain > 0
     lines_add_up(result.to_dict())

@@ -100,6 +100,9 @@ def test_predict_names_each_image(fitgap, seen):
     seen[0].save("run")
     assert fitgap("predict", "run", seen[1], "--out", "p.csv")[0] == 0
     pd.testing.assert_frame_equal(pd.read_csv("p.csv"), seen[0].predict_frame(seen[1]))
+    files = [str(seen[1] / name) for name in ("ring/002.png", "right/001.png")]
+    assert fitgap("predict", "run", *files, "--out", "p.csv")[0] == 0
+    assert pd.read_csv("p.csv")["image"].tolist() == files
 
 
 def test_the_sheet_has_originals_on_the_left_and_never_replaces_one(fitgap, tmp_path):

@@ -1,10 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from fitgap import InputError
+from fitgap.data.images import kinship
 from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.images.preparing import prepare_images, take_sides
+from fitgap.pictures.album import Entry
 from fitgap.pictures.decoding import Shape
 from fitgap.pictures.sources import labelled_album
 from samples import hooks, save_folder
@@ -99,3 +103,27 @@ def test_class_numbers_match_if_only_one_side_names_them(named):
     data = prepared(*sides)
     assert data.target.classes == ((0, 1, 2) if named else tuple(classes))
     assert data.test.labels.tolist() == sides[1]["labels"].tolist()
+
+
+def test_a_long_burst_of_copies_stays_on_one_side():
+    originals, rng = hooks(12), np.random.default_rng(0)
+    burst = {key: np.repeat(values, 20, axis=0) for key, values in originals.items()}
+    burst["images"] = burst["images"] + rng.integers(0, 4, burst["images"].shape, np.uint8)
+    assert is_never_divided(prepared(burst), lambda name: int(name[7:-1]) // 20)
+
+
+def test_a_class_whose_images_all_look_alike_is_not_a_set_of_copies():
+    originals, rng = hooks(6), np.random.default_rng(0)
+    images = np.repeat(originals["images"], 20, axis=0)
+    images = images + rng.integers(0, 4, images.shape, np.uint8)
+    data = prepared({"images": images, "labels": np.repeat(np.arange(6), 20)})
+    assert np.bincount(data.test.labels.astype(int)).tolist() == [5] * 6
+
+
+def test_a_subject_is_the_outermost_one_named_however_it_is_spelt():
+    names = ["patient07/case1.png", "Patient_7/case2.png", "patient8/case1.png", "x.png"]
+    entries = [Entry(Path(), f"case9/{name}", "case9") for name in names]
+    assert kinship.subject_labels(entries)[:3].tolist() == [0, 0, 1]
+    assert kinship.names_subjects(entries)
+    faces = [Entry(Path(), f"s{n % 3}/subject{n % 3}_{n}.png", f"s{n % 3}") for n in range(9)]
+    assert not kinship.names_subjects(faces)

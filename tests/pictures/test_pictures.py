@@ -46,6 +46,30 @@ def test_sides_and_strays(tmp_path):
     assert listing(tmp_path, *images, *strays, *hidden) == (found, strays)
 
 
+@pytest.mark.parametrize(
+    "layout",
+    ["{side}Set/{c}", "{side}2017/{c}", "{side}/images/{c}", "{c}/{side}", "{side}/{c}/images"],
+)
+def test_sides_as_people_lay_them_out(tmp_path, layout):
+    every = {(side, c) for side in ("train", "test") for c in "ab"}
+    names = [layout.format(side=side, c=c) + "/1.png" for side, c in every]
+    assert listing(tmp_path, *names) == (every, [])
+
+
+def test_a_lone_folder_of_test_images_is_a_class_only_if_training_has_it(tmp_path):
+    found = listing(tmp_path, "train/a/1.png", "train/b/1.png", "val/images/1.png", "test/a/1.png")
+    assert found == ({("train", "a"), ("train", "b"), ("test", "a")}, ["val/images/1.png"])
+
+
+def test_values_with_no_known_white_and_lazy_damage_are_named(tmp_path):
+    Image.fromarray(np.full((8, 8), -1000, np.int32)).save(tmp_path / "ct.tif")
+    Image.fromarray(np.full((8, 8), 200, np.float32)).save(tmp_path / "float.tif")
+    Image.fromarray(hooks(1, 64)["images"][0]).save(whole := io.BytesIO(), "JPEG")
+    cut = Image.open(io.BytesIO(whole.getvalue()[:-200]))
+    failures = decoded([tmp_path / "ct.tif", tmp_path / "float.tif", cut]).failures
+    assert ["-1000" in failures[0], "200" in failures[1], "truncated" in failures[2]] == [True] * 3
+
+
 def test_a_class_may_be_called_train_and_links_may_loop(tmp_path):
     (tmp_path / "bus").mkdir()
     (tmp_path / "bus" / "again").symlink_to(tmp_path)
@@ -59,6 +83,9 @@ def test_a_class_may_be_called_train_and_links_may_loop(tmp_path):
         (["a.txt"], "no image"),
         (["a.png"], "not in class folders"),
         (["train/a/1.png", "b/1.png"], "beside b"),
+        (["train/1.png", "test/1.png"], "split into test, train"),
+        (["images/train/1.png", "images/val/1.png"], "split into train, val"),
+        (["val/a/1.png", "test/a/1.png"], "no training folder"),
     ],
 )
 def test_a_folder_that_cannot_be_read_as_classes_is_refused(tmp_path, names, cause):

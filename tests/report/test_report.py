@@ -103,6 +103,10 @@ def test_a_page_about_images_shows_them_and_their_names_as_text(seen, width, bro
     assert "changed the label" in page.inner_text("body")
     assert "<img src=x" in page.inner_text(".mistakes")
     assert page.locator("html").evaluate("html => html.scrollWidth") <= width
+    cut = page.locator(".scroll").evaluate_all(
+        "all => all.some(e => e.scrollWidth > e.clientWidth)"
+    )
+    assert width < 600 or not cut
 
 
 def test_the_pasted_pipeline_is_the_one_that_trained(seen):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,9 +27,9 @@ _IMAGES_AT_ONCE = 2048
 def predict_table(
     encoder: Encoder, ensemble: Ensemble, rows: Source, keep: Sequence[str]
 ) -> Predicted:
-    if holds_images(rows):
+    if holds_images(rows) or (isinstance(rows, list) and any(isinstance(r, Path) for r in rows)):
         raise InputError(
-            "This model was fitted on a table. Give a table file, not images or a folder."
+            "This model was fitted on a table. Give one table file, not images or a folder."
         )
     table = read_table(rows, [feature.column.name for feature in encoder.features])
     kept = table.cells[list(dict.fromkeys(map(table.find, keep)))].reset_index(drop=True)
@@ -49,7 +50,7 @@ def predict_images(
     """An image that cannot be read keeps its row, with no outputs."""
     if set(keep) - {IMAGE_COLUMN}:
         raise InputError("Images have no columns to keep, and are always named. Leave out --keep.")
-    entries = unlabelled_album(images).entries
+    entries = unlabelled_album(images, encoder.stored.channels == 3).entries
     blocks, unread = [], []
     for start in range(0, len(entries), _IMAGES_AT_ONCE):
         pictures, failures = encoder.encode(entries[start : start + _IMAGES_AT_ONCE])

@@ -23,8 +23,7 @@ def as_batch(images: Images) -> tuple[Batch, bool]:
         batch = batch[(None,) * (4 - batch.ndim)] if batch.ndim in (2, 3) else batch
     elif isinstance(images, np.ndarray):
         batch = bytes_or_floats(images)
-        # Three axes with a long last one are a stack of grey images, unless they could be RGB.
-        if batch.ndim == 2 or (batch.ndim == 3 and batch.shape[2] > 4 and len(batch) != 3):
+        if batch.ndim == 2 or (batch.ndim == 3 and _are_grey(*batch.shape)):
             batch = batch[..., None]
         if alone := batch.ndim == 3:
             batch = batch[None]
@@ -40,7 +39,8 @@ def as_batch(images: Images) -> tuple[Batch, bool]:
         raise InputError(
             f"Cannot read shape {tuple(images.shape)} as grey or RGB images. An array is "
             "(H, W, C) or (N, H, W, C) and a tensor is (C, H, W) or (N, C, H, W), with 1 or 3 "
-            "channels. Move or add the channel axis, or drop the alpha channel."
+            "channels. Move or add the channel axis, or drop the alpha channel. Three grey "
+            "images need their channel axis."
         )
     return batch, alone
 
@@ -58,6 +58,11 @@ def as_masks(masks: Images, batch: Batch) -> Tensor:
             f"Masks need one label per pixel, shape {wanted}, but have shape {tuple(masks.shape)}."
         )
     return masks.reshape(wanted).to(batch.device)
+
+
+def _are_grey(first: int, second: int, third: int) -> bool:
+    """Whether three axes are grey images: not RGB planes, nor one image of many bands."""
+    return first != 3 and third > 4 and (third > 16 or 2 * third > second)
 
 
 def _from_tensor(images: Tensor) -> Batch:

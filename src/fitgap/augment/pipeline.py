@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from numbers import Integral, Real
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -52,8 +53,9 @@ class Pipeline:
         fill: float = 0.0,
         mask_fill: int = 0,
     ) -> None:
-        self.transforms = tuple(transforms)
-        if border not in ("fill", "reflect") or not 0 <= fill <= 1 or threads < 1:
+        self.transforms = tuple(transforms) if isinstance(transforms, Iterable) else (transforms,)
+        numbers = isinstance(fill, Real) and isinstance(threads, Integral)
+        if not (border in ("fill", "reflect") and numbers and 0 <= fill <= 1 <= threads):
             raise InputError(
                 "A pipeline needs a border of 'fill' or 'reflect', a fill from 0 to 1 and at "
                 f"least 1 thread, not {border!r}, {fill!r} and {threads!r}."

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from fitgap.augment import transforms as t
-from fitgap.augment.steps import Transform
+from fitgap.augment.steps import Size, Transform
 from fitgap.errors import InputError
 
 Preset = Literal["photos", "digits", "overhead"]
@@ -18,14 +18,15 @@ PRESETS: dict[str, tuple[str, ...]] = {
 }
 
 
-def preset(name: Preset, size: int, strength: float = 1.0) -> list[Transform]:
-    """The transforms for a kind of image, with outputs of `size` by `size` pixels.
+def preset(name: Preset, size: Size, strength: float = 1.0) -> list[Transform]:
+    """The transforms for a kind of image, beginning with a central crop that is resized to `size`.
 
     `strength` scales every amount; flips and quarter turns are on unless it is 0.
     """
     if name not in PRESETS:
         raise InputError(f"The preset must be one of {', '.join(PRESETS)}, not {name!r}.")
-    return [t.RandomResizedCrop(size, p=0), *of_families(PRESETS[name], size, strength)]
+    frame = t.RandomResizedCrop(size, p=0)
+    return [frame, *of_families(PRESETS[name], int(min(frame.pixels("size"))), strength)]
 
 
 def of_families(families: Iterable[str], size: int, strength: float) -> list[Transform]:

@@ -44,6 +44,7 @@ class Resize(Transform):
     size: Size
 
     def step(self) -> tuple[float, ...]:
+        self.number("p", 1, 1)
         return Kind.RESIZE, *self.pixels("size")
 
 
@@ -70,6 +71,8 @@ class RandomResizedCrop(Transform):
     ratio: tuple[float, float] = (3 / 4, 4 / 3)
 
     def step(self) -> tuple[float, ...]:
+        if not isinstance(self.scale, tuple | list):
+            raise self._error("scale", "a pair (low, high) of shares of the area")
         spans = *self.span("scale", 1, 1e-4, 1), *self.span("ratio", 1, 1e-3, 1e3)
         return Kind.RESIZED_CROP, *self.pixels("size"), *spans
 

@@ -12,10 +12,10 @@ from fitgap.wording import counted, printable
 def predict(
     run: Annotated[Path, Argument(metavar="RUN", help="The folder that fit wrote.")],
     data: Annotated[
-        Path,
+        list[Path],
         Argument(
             metavar="DATA",
-            help="A table with the features that fit used; or an image, a folder or an .npz file.",
+            help="A table with the features that fit used; or images, folders or .npz files.",
         ),
     ],
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the predictions.")],
@@ -27,7 +27,8 @@ def predict(
     """Write a prediction for each row of a table or each image, in order."""
     from fitgap.api.saving import check_output_file, write_predictions
 
-    check_output_file(out, ".csv", data)
-    predictions = fitgap.load(run).predict_frame(data, keep or ())
+    for each in data:
+        check_output_file(out, ".csv", each)
+    predictions = fitgap.load(run).predict_frame(data if data[1:] else data[0], keep or ())
     write_predictions(predictions, out)
     print(printable(f"Wrote {counted(predictions['prediction'].count(), 'prediction')} to {out}"))

@@ -107,11 +107,11 @@ def _our_limit() -> Iterator[None]:
 
 @contextmanager
 def _opened(picture: Picture, name: str) -> Iterator[Image.Image]:
-    if isinstance(picture, Image.Image):
-        yield picture
-        return
-    assert isinstance(picture, Path)
     try:
+        if isinstance(picture, Image.Image):
+            yield picture
+            return
+        assert isinstance(picture, Path)
         if not picture.is_file():
             raise OSError("there is no such file")
         with Image.open(picture, formats=FORMATS) as image:
@@ -131,15 +131,15 @@ def _resized(entry: Entry, side: int) -> NDArray[Any]:
         if pixels.shape[2] in (2, 4):
             as_bytes = _conformed(pixels, Shape(side, pixels.shape[2]))
             pixels = pixels_of(Image.fromarray(as_bytes))
+        pixels = bytes_or_floats(pixels)
     else:
         with _opened(pixels, entry.name) as image:
             if isinstance(pixels, Path):
                 image.draft(None, (2 * side, 2 * side))  # a JPEG decodes faster at a smaller size
-            pixels = pixels_of(ImageOps.exif_transpose(image))
-    try:
-        pixels = bytes_or_floats(pixels)
-    except InputError as error:
-        raise InputError(f"{entry.name}: {error}") from error
+            try:
+                pixels = bytes_or_floats(pixels_of(ImageOps.exif_transpose(image)))
+            except InputError as error:
+                raise _Unreadable(str(error)) from error
     if pixels.shape[:2] == (side, side):
         return pixels
     whole = pixels.dtype == np.uint8 and pixels.shape[2] == 3

@@ -1,9 +1,10 @@
 """List a folder of images, and read each one's class and side from where it lies."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from PIL import Image
@@ -51,29 +52,35 @@ def list_classes(folder: Path, unwrap: bool = True) -> Album:
     """
     album = list_images(folder)
     paths = _unwrapped([tuple(entry.name.split("/")) for entry in album.entries], unwrap)
-    tops = {parts[0] for parts in paths if len(parts) > 1}
+    paths = _sides_first(paths)
+    tops = sorted({parts[0] for parts in paths if len(parts) > 1})
     sides = {top: _side(top) for top in tops}
     # A class may well be called "train", but then its images lie directly in it.
     has_sides = any(len(parts) > 2 and sides[parts[0]] == "train" for parts in paths)
     if has_sides and sum(map(bool, sides.values())) == 1 and len(tops) > 1:
-        others = listed(sorted(top for top in tops if not sides[top]))
+        others = listed([top for top in tops if not sides[top]])
         raise InputError(
             f"{folder} has a training folder beside {others}. Give the training folder itself, "
             "and any other with --test; or, if these are all classes, rename it."
+        )
+    if not has_sides and len(tops) > 1 and all(sides.values()):
+        raise InputError(
+            f"{folder} is split into {listed(tops)}, but has no training folder of class folders. "
+            "Put each image in a folder named after its class, such as train/cats/."
         )
     by_top: dict[str, list[tuple[Entry, Parts]]] = {}
     for entry, parts in zip(album.entries, paths, strict=True):
         by_top.setdefault(parts[0] if has_sides else "", []).append((entry, parts[has_sides:]))
 
     entries, strays = [], list(album.strays)
-    for top, found in by_top.items():
+    trained: set[str | None] = set()
+    for top in sorted(by_top, key=lambda top: sides.get(top) != "train"):
         side = sides.get(top) if has_sides else "train"
-        below = _unwrapped([parts for _, parts in found], has_sides and side == "train")
-        for (entry, _), parts in zip(found, below, strict=True):
-            if len(parts) > 1 and parts[0] == top:  # train/train/CLASS
-                parts = parts[1:]
-            if side and len(parts) > 1:
-                label = unicodedata.normalize("NFC", parts[0]).strip()
+        found, below = zip(*by_top[top], strict=True)
+        labels = _classes(list(below), top, trained if side != "train" else None)
+        trained |= set(labels) if side == "train" else set()
+        for entry, label in zip(found, labels, strict=True):
+            if side and label:
                 entries.append(Entry(entry.picture, entry.name, label, side))
             else:
                 strays.append(entry.name)
@@ -85,8 +92,30 @@ def list_classes(folder: Path, unwrap: bool = True) -> Album:
     return Album(album.name, entries, strays)
 
 
+def _classes(paths: list[Parts], side: str, trained: set[str | None] | None) -> list[str | None]:
+    """Within a `side` folder, a lone folder such as images/ is no class, unless training has it."""
+    while True:
+        labels = [unicodedata.normalize("NFC", p[0]).strip() if p[1:] else None for p in paths]
+        named = set(filter(None, labels))
+        nested = max(map(len, paths)) > 2
+        if not (side and len(named) == 1 and (nested if trained is None else not named <= trained)):
+            return labels
+        paths = [parts[1:] or parts for parts in paths]
+
+
+def _sides_first(paths: list[Parts]) -> list[Parts]:
+    """CLASS/train/... reads as train/CLASS/..."""
+    inner = {_side(parts[1]) if len(parts) > 2 else None for parts in paths if len(parts) > 1}
+    outer = {_side(parts[0]) for parts in paths if len(parts) > 1}
+    if "train" in inner and None not in inner and None in outer and len(inner) > 1:
+        return [(parts[1], parts[0], *parts[2:]) if len(parts) > 2 else parts for parts in paths]
+    return paths
+
+
+@lru_cache(4096)
 def _side(name: str) -> str | None:
-    words = name.lower().replace("-", " ").replace("_", " ").split()
+    """Of names such as train, TrainSet, val2017 and seg_test."""
+    words = [word.lower().removesuffix("set") for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
     sides = {_SIDES[word] for word in words if word in _SIDES}
     return sides.pop() if len(sides) == 1 and len(words) <= 2 else None
 

@@ -12,7 +12,7 @@ Rows = NDArray[np.intp]
 _SAME = 2e-5
 _NEAR = 0.03
 _STANDS_OUT = 0.05
-_CROWD = 12
+_CROWD, _MOST_COPIES = 12, 500
 _LEAF, _TREES = 2048, 5
 
 
@@ -27,12 +27,19 @@ def copy_pairs(thumbnails: Floats, rng: np.random.Generator) -> Rows:
     for _ in range(_TREES if len(flat) > _LEAF else 1):
         for rows in _leaves(flat + mirrored, np.arange(len(flat)), rng):
             distances = 1 - np.maximum(flat[rows] @ flat[rows].T, flat[rows] @ mirrored[rows].T)
-            rank = min(_CROWD, len(rows) // 4)
-            crowd = np.partition(distances, rank, axis=1)[:, rank]
-            reach = np.minimum(_STANDS_OUT * crowd, _NEAR)
-            near = (distances < np.minimum.outer(reach, reach)) & (crowd > _SAME)
+            reach = _reach(distances)
+            near = distances < np.minimum.outer(reach, reach)
             pairs.append(rows[np.argwhere(np.triu(near, 1))])
     return np.concatenate(pairs)
+
+
+def _reach(distances: Floats) -> Floats:
+    """How far each image's copies lie: up to the last neighbour with the crowd far behind it."""
+    crowd, most = (min(limit, len(distances) // 4) for limit in (_CROWD, _MOST_COPIES))
+    nearest = np.sort(distances, axis=1)[:, : most + crowd + 1]
+    own, behind = nearest[:, : most + 1], nearest[:, crowd:]
+    reach = np.minimum(_STANDS_OUT * behind, _NEAR)
+    return np.asarray(np.where((own < reach) & (behind > _SAME), reach, -1).max(axis=1))
 
 
 def _unit_rows(thumbnails: Floats) -> Floats:

@@ -15,7 +15,13 @@ _OVERSHOOT = 0.5  # resizing leaves floats a little outside their range
 def pixels_of(image: Image.Image) -> NDArray[Any]:
     """(height, width, 1 or 3). What is transparent lies on white; 16 bits stay 16 bits."""
     if image.mode in _DEEP:
-        return np.asarray(image).clip(0, 65535).astype(np.uint16)[..., None]
+        values = np.asarray(image)[..., None]
+        if not 0 <= values.min() <= values.max() <= 65535:
+            raise InputError(
+                f"Its values run from {values.min()} to {values.max()}, so black and white are "
+                "unknown. Scale them to 0 to 65535."
+            )
+        return values.astype(np.uint16)
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         grey = image.mode in ("1", "L", "LA")

@@ -40,16 +40,28 @@ def labelled_album(source: object, unwrap: bool = True) -> Album:
     return read_npz(path, labelled=True)
 
 
-def unlabelled_album(source: object) -> Album:
-    """Files are named as they were given, or by their path within the folder that was."""
-    if isinstance(source, list | tuple) and source:
-        albums = [unlabelled_album(each) for each in source]
-        entries = [entry for album in albums for entry in album.entries]
+def unlabelled_album(source: Any, colour: bool = True) -> Album:
+    """Files are named as they were given, or by their path within the folder that was.
+
+    If `colour` is expected, an array of shape (3, H, W) is one image rather than three grey ones.
+    """
+    if hasattr(source, "__array__") and not hasattr(
+        source, "columns"
+    ):  # also tensors, and series of paths
+        source = np.asarray(source.detach().cpu() if hasattr(source, "detach") else source)
+        source = source.tolist() if source.dtype.kind in "OU" and source.ndim == 1 else source
+    if isinstance(source, list | tuple):
+        if not source:
+            raise InputError("The list of images is empty. Give at least one.")
+        entries = [entry for each in source for entry in unlabelled_album(each).entries]
         return Album("the list", [_numbered(entry, index) for index, entry in enumerate(entries)])
     if isinstance(source, Image.Image):
         return Album("the image", [Entry(source, "images[0]")])
     if isinstance(source, np.ndarray):
-        alone = source.ndim == 2 or (source.ndim == 3 and source.shape[2] < 4 + (len(source) > 4))
+        shape = source.shape
+        alone = len(shape) == 2 or (
+            len(shape) == 3 and (shape[2] < 4 + (shape[0] > 4) or (colour and shape[0] == 3))
+        )
         return of_arrays({"images": source[None] if alone else source}, "the array", False)
     if isinstance(source, Mapping):
         return of_arrays(source, "the arrays", labelled=False)

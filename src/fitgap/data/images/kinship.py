@@ -6,30 +6,60 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fitgap.data.columns import Rows
 from fitgap.data.images.inputs import Pictures
 from fitgap.data.units import linked_labels
 from fitgap.errors import InputError
+from fitgap.pictures.album import Entry
 from fitgap.pictures.likeness import copy_pairs
 from fitgap.wording import counted, listed
 
-SUBJECT = r"(?i)(?<![a-z])(?:patient|subject|subj|sub|person|participant|donor|case)[-_ ]?(\d+)"
+_FEW = 12
+_SUBJECT = re.compile(
+    r"(?i)(?<![a-z])(?:patient|subject|subj|sub|person|participant|donor|case)[-_ ]?(\d+)"
+)
 
 
-def copy_labels(pictures: Pictures, rng: np.random.Generator) -> Rows:
+def copy_labels(pictures: Pictures, classes: NDArray[np.float64], rng: np.random.Generator) -> Rows:
     """A label per image, shared by exact and near copies."""
     pixels = pictures.cache.pixels
     digests = np.array([hashlib.sha256(pixels[row]).hexdigest() for row in pictures.rows], object)
-    _, firsts, distinct = np.unique(pd.factorize(digests)[0], True, True)
+    _, firsts, exact = np.unique(pd.factorize(digests)[0], True, True)
     pairs = copy_pairs(pictures.thumbnails[pictures.rows[firsts]], rng)
-    return linked_labels(len(firsts), *pairs.T)[distinct]
+    near = linked_labels(len(firsts), *pairs.T)
+    # If most of a large class looks alike, that is what the class looks like.
+    found = pd.DataFrame({"set": near, "class": classes[firsts]})
+    in_class, in_set = (found.groupby(by).transform("size") for by in ("class", ["class", "set"]))
+    typical = np.isin(near, near[in_set > np.maximum(in_class / 2, _FEW)])
+    return np.where(typical, len(firsts) + np.arange(len(firsts)), near)[exact]
 
 
-def names_subjects(names: Sequence[str]) -> bool:
-    """Whether most names say whose image it is, and some subjects have several."""
-    found = [int(match[1]) for name in names if (match := re.search(SUBJECT, name))]
-    return len(found) > len(names) / 2 and len(set(found)) < len(found)
+def names_subjects(entries: Sequence[Entry]) -> bool:
+    """Whether most names say whose image it is, and subjects repeat but are not the classes."""
+    found = [(entry.label, subject) for entry in entries if (subject := _subject(entry))]
+    classes = {label for label, _ in found}
+    return len(found) > max(len(entries) / 2, len({s for _, s in found})) and len(set(found)) > len(
+        classes
+    )
+
+
+def subject_labels(entries: Sequence[Entry]) -> Rows:
+    """A label per image, shared by those of one subject."""
+    return _labels([_subject(entry) for entry in entries])
+
+
+def _subject(entry: Entry) -> str | None:
+    """The outermost that is named, since a patient's folder may hold numbered cases."""
+    parts = entry.name.split("/")
+    below_class = (
+        parts[parts.index(entry.label) + 1 :]
+        if isinstance(entry.label, str) and entry.label in parts
+        else parts
+    )
+    match = _SUBJECT.search("/".join(below_class))
+    return str(int(match[1])) if match else None
 
 
 def group_labels(names: Sequence[str], pattern: str) -> Rows:
@@ -40,9 +70,13 @@ def group_labels(names: Sequence[str], pattern: str) -> Rows:
         raise _bad_pattern(f"{pattern!r} is not one ({error})") from error
     keys = [_key(expression, name) for name in names]
     unmatched = [name for name, key in zip(names, keys, strict=True) if not key]
-    if unmatched and pattern != SUBJECT:
+    if unmatched:
         count = counted(len(unmatched), "name")
         raise _bad_pattern(f"{pattern!r} finds nothing in {count}: {listed(unmatched, 3)}")
+    return _labels(keys)
+
+
+def _labels(keys: Sequence[str | None]) -> Rows:
     codes = pd.factorize(np.array(keys, object))[0]
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 

@@ -79,13 +79,13 @@ def prepare_images(
     every = [*sides.train, *sides.test]
     limits.check_count("images", len(every), sides.name, "Take a sample.")
     findings: list[Finding] = []
-    if group is None and kinship.names_subjects([entry.name for entry in sides.train]):
-        group = kinship.SUBJECT
+    if group is None and kinship.names_subjects(sides.train):
+        group, groups = "the subject", kinship.subject_labels(every)
         findings.append(checks.grouped())
-    group = None if group is None or group.lower() == NO_GROUP else group
-    groups = (
-        kinship.group_labels([e.name for e in every], group) if group else np.arange(len(every))
-    )
+    elif group and group.lower() != NO_GROUP:
+        groups = kinship.group_labels([entry.name for entry in every], group)
+    else:
+        group, groups = None, np.arange(len(every))
 
     pictures, failures = encoder.encode(every, advance)
     unread = {every[row].name: why for row, why in failures.items()}
@@ -96,7 +96,7 @@ def prepare_images(
     labels = _labels(target, every)
 
     # Training images are compared on their own, so that test images cannot move a fold.
-    copies = kinship.copy_labels(pictures.take(train), stream(seed, "copies"))
+    copies = kinship.copy_labels(pictures.take(train), labels[train], stream(seed, "copies"))
     findings += checks.copies([every[row] for row in train], copies)
     units = join_labels(copies, groups[train])
     if sides.test:
@@ -104,7 +104,8 @@ def prepare_images(
         names = listed([every[row].name for row in unknown])
         findings += row_checks.unseen_classes([every[row].label for row in unknown], names)
         test = np.setdiff1d(test, unknown)
-        both = kinship.copy_labels(pictures.take(np.append(train, test)), stream(seed, "copies"))
+        rows = np.append(train, test)
+        both = kinship.copy_labels(pictures.take(rows), labels[rows], stream(seed, "copies"))
         train_copies, test_copies = np.split(both, [len(train)])
         for code, problem, shared in (
             ("train_test_overlap", "a copy of", np.isin(test_copies, train_copies)),

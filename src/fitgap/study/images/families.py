@@ -8,6 +8,7 @@ import numpy as np
 
 from fitgap.attribution.intervals import Values
 from fitgap.augment.presets import PRESETS
+from fitgap.data.columns import Rows
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
 from fitgap.study.metrics import LOG_LOSS
@@ -25,19 +26,21 @@ _BAFFLED = 0.25  # a rise in log loss
 
 
 def audition(
-    trials: Trials, plain: Candidate, strength: float, folds: Sequence[Fold]
+    trials: Trials, plain: Candidate, strength: float, folds: Sequence[Fold], varied: Rows
 ) -> tuple[Family, ...]:
-    """Each family of `plain`'s network, alone against none."""
+    """Each family of `plain`'s network, alone against none. Only `varied` rows have every view."""
     stage, names = "Trying kinds of augmentation", plain.network.families
     (none,) = trials.run(
         stage, [replace(plain, network=altered(plain.network, families=()))], folds
     )
-    labels = np.concatenate([trials.setting.examples.labels[fold.val] for fold in folds])
+    rows = np.concatenate([fold.val for fold in folds])
+    labels, shown = trials.setting.examples.labels[rows], np.isin(rows, varied)
     before = LOG_LOSS.costs(_out_of_fold(none), labels)
 
     verdicts = {}
     for name in (name for name in names if name in _SYMMETRIES):
-        seen = _judged(name, before, LOG_LOSS.costs(_in_view(none, name, trials, folds), labels))
+        after = LOG_LOSS.costs(_in_view(none, name, trials, folds), labels)
+        seen = _judged(name, before[shown], after[shown])
         if seen.reading == "hurt":
             baffled = seen.gain and seen.gain < -_BAFFLED
             verdicts[name] = replace(seen, reading="changes the label") if baffled else seen

@@ -22,15 +22,15 @@ Strengths = dict[Effort, dict[str, tuple[float, ...]]]
 
 SMALLEST, _LARGEST_DEFAULT, LARGEST = 16, 48, 1024
 _BACKBONE_SIZE, _DETAILED_SIZE, _FEW_IMAGES = 224, 336, 3000
-_ENOUGH_TO_CHOOSE = 300
+_ENOUGH_TO_CHOOSE, _FEWEST_VARIED = 300, 60
 _FROM_SCRATCH: Strengths = {
     "quick": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1,)},
-    "standard": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1, 1.6)},
-    "thorough": {"dropout": (0.2, 0.4), "weight_decay": (4, 8), "augmentation": (1, 0.5, 1.6)},
+    "standard": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1.2, 1.8)},
+    "thorough": {"dropout": (0.2, 0.4), "weight_decay": (4, 8), "augmentation": (1.2, 0.6, 1.8)},
 }
 _ON_FEATURES = {"dropout": (0.2, 0.5), "weight_decay": (3, 10, 30), "augmentation": (0.5, 0.85)}
 _LENGTH: dict[Effort, float] = {"quick": 0.25, "standard": 1, "thorough": 2}
-_LONGER: dict[Effort, float] = {"quick": 4, "standard": 7, "thorough": 10}
+_LONGER: dict[Effort, float] = {"quick": 4, "standard": 8, "thorough": 10}
 # In products of forward passes. A CPU core does about 1e11 a second, and trains at a third of that.
 _VIEWS_BUDGET: dict[Effort, float] = {"quick": 3e12, "standard": 1e13, "thorough": 1e14}
 _TUNING_BUDGET: dict[Effort, float] = {"quick": 0, "standard": 2e13, "thorough": 8e13}
@@ -66,9 +66,9 @@ def plan_from_scratch(data: Dataset[Pictures], effort: Effort, preset: str | Non
     # The same epochs up to 2,000 small images; beyond that, time grows far slower than the data.
     crowd = max(rows, 250) / 2000
     seen = 20_000 * min(crowd, crowd**0.4) * min(1, 32 / size) * _LENGTH[effort]
-    batch = 64 if seen >= 12_000 else 32
 
     def schedule(share: float, checks: int) -> Schedule:
+        batch = 64 if max(share, 1) * seen >= 12_000 else 32
         return Schedule(max(30, round(share * seen / batch)), batch, 0.003, checks, warmup=0.1)
 
     # Width pays only in a long training, and only where there is as much to learn as in colour.
@@ -102,7 +102,9 @@ def plan_on_backbone(
     )
     varied = _VIEWS_BUDGET[effort] / len(families) / max(1, design.products) if on_cpu else rows
     folds = len(data.folds.search)
-    images = ImagePlan(preset, schedule, folds, tuned, 2, backbone, max(60, int(varied)))
+    images = ImagePlan(
+        preset, schedule, folds, tuned, 2, backbone, max(_FEWEST_VARIED, int(varied))
+    )
     return Plan((head,), schedule, with_decay(_ON_FEATURES, schedule), _linear(data), images)
 
 

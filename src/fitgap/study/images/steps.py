@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fitgap.attribution.intervals import Values
 from fitgap.data.dataset import Dataset
 from fitgap.data.images.inputs import PLAIN, Pictures
@@ -28,17 +30,20 @@ class ImageSteps:
     def begin(self, plan: Plan) -> Plan:
         """The plan, left with the families of augmentation that suit the images."""
         (network,), inputs = plan.networks, self._data.train.inputs
+        folds = self._data.folds.search[: self._plan.audition_folds]
+        varied = np.arange(len(inputs))
         if self._plan.backbone:
-            rng = stream(self._trials.setting.seed, "varied rows")
+            varied = stream(self._trials.setting.seed, "varied rows").permutation(varied)
+            # Validation rows first, since the families are judged on them.
+            validates = np.isin(varied, np.concatenate([fold.val for fold in folds]))
+            varied = varied[np.argsort(~validates, kind="stable")][: self._plan.varied_rows]
             self._embed(inputs, (PLAIN,))
-            varied = inputs.take(rng.permutation(len(inputs))[: self._plan.varied_rows])
-            self._embed(varied, network.families)
+            self._embed(inputs.take(varied), network.families)
         if self._plan.preset:
             self._families = tuple(Family(name, "in the preset") for name in network.families)
             return plan
-        plain, folds = Candidate(network, self._plan.audition), self._data.folds.search
-        strength = plan.starter.augmentation
-        self._families = audition(self._trials, plain, strength, folds[: self._plan.audition_folds])
+        plain, strength = Candidate(network, self._plan.audition), min(1, plan.starter.augmentation)
+        self._families = audition(self._trials, plain, strength, folds, varied)
         kept = tuple(family.name for family in self._families if family.kept)
         strengths = {
             name: s for name, s in plan.strengths.items() if kept or name != "augmentation"
