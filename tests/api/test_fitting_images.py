@@ -125,7 +125,7 @@ def test_a_backbone_is_tuned_where_that_is_affordable_and_better(tmp_path):
     digits = load_digits()
     train, test = (
         {"images": digits.images[rows] / 16, "labels": digits.target[rows]}
-        for rows in (slice(200), slice(200, 400))
+        for rows in (slice(0, 1400, 7), slice(1, 1400, 7))
     )
     result = fitgap.fit(train, test=test, backbone=BACKBONE, image_size=32, images="digits")
     assert result.study.images.backbone_use == "tuned"

@@ -99,7 +99,7 @@ def fit(
         _refuse("a table", images=images, backbone=backbone, image_size=image_size)
         plan = plan_for_table(dataset, effort)
     study, ensemble = run_study(dataset, plan, seed, hardware, progress)
-    frozen = pretrained if isinstance(ensemble.teams[0].network, Head) else None
+    frozen = pretrained if isinstance(ensemble.teams[-1].network, Head) else None
     result = FitResult(dataset.encoder, ensemble, frozen, study)
     if out is not None:
         result.save(out)

@@ -54,8 +54,8 @@ def predict_images(
     blocks, unread = [], []
     for start in range(0, len(entries), _IMAGES_AT_ONCE):
         pictures, failures = encoder.encode(entries[start : start + _IMAGES_AT_ONCE])
-        if backbone:
-            backbone.embed(pictures, ensemble.teams[0].network.views, torch.device("cpu"))
+        if backbone:  # its heads come last
+            backbone.embed(pictures, ensemble.teams[-1].network.views, torch.device("cpu"))
         blocks.append(ensemble.predict(pictures))
         blocks[-1][list(failures)] = np.nan
         unread += [f"{entries[start + row].name} ({why})" for row, why in failures.items()]

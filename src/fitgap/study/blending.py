@@ -37,9 +37,18 @@ def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble
     return model if len(teams) > 1 else None
 
 
+def best_share(new: Trial, old: Trial, data: Dataset[Any]) -> float:
+    """Of `new` in a blend of the two, in quarters, by out-of-fold loss."""
+    labels = np.concatenate([data.train.labels[fold.val] for fold in data.folds.final])
+    loss, ours, theirs = metrics_for(data.target.task)["loss"], new.out_of_fold, old.out_of_fold
+    shares = 0.0, 0.25, 0.5, 0.75, 1.0
+    losses = [loss.score(s * ours + (1 - s) * theirs, labels) for s in shares]
+    return shares[int(np.nan_to_num(losses, nan=np.inf).argmin())]
+
+
 def _greedy(pool: Sequence[Trial], metric: Metric, labels: Values) -> Values:
     """Selection with replacement by out-of-fold loss (Caruana et al. 2004), from the first."""
-    predictions = [np.concatenate([s.val_predictions for s in trial.snapshots]) for trial in pool]
+    predictions = [trial.out_of_fold for trial in pool]
     picks, total = [0], predictions[0]
     for size in range(2, _PICKS + 1):
         losses = [metric.score((total + each) / size, labels) for each in predictions]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitgap.curves.history import Curves
 from fitgap.data.splits import Fold
@@ -48,6 +49,10 @@ class Trial:
     @property
     def team(self) -> Team:
         return Team.of(self.candidate.network, self.snapshots)
+
+    @property
+    def out_of_fold(self) -> NDArray[np.float64]:
+        return np.concatenate([snapshot.val_predictions for snapshot in self.snapshots])
 
     @property
     def curves(self) -> Curves:

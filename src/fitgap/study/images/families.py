@@ -69,7 +69,7 @@ def _judged(name: str, before: Values, after: Values) -> Family:
 
 
 def _out_of_fold(trial: Trial) -> Values:
-    return np.concatenate([each.val_predictions for each in trial.with_better_stopping().snapshots])
+    return trial.with_better_stopping().out_of_fold
 
 
 def _in_view(trial: Trial, view: str, trials: Trials, folds: Sequence[Fold]) -> Values:

@@ -8,7 +8,7 @@ from fitgap.attribution.intervals import Values
 from fitgap.data.dataset import Dataset
 from fitgap.data.images.inputs import PLAIN, Pictures
 from fitgap.seeding import stream
-from fitgap.study.blending import blended_model
+from fitgap.study.blending import best_share, blended_model
 from fitgap.study.images import exhibits
 from fitgap.study.images.families import altered, audition
 from fitgap.study.plan import ImagePlan, Plan
@@ -16,6 +16,7 @@ from fitgap.study.records import BackboneUse, Family, ImageStudy
 from fitgap.study.trials import Candidate, Trial, Trials
 from fitgap.training import engine
 from fitgap.training.ensemble import Ensemble
+from fitgap.training.networks.head import Head
 from fitgap.training.networks.tuned import Tuned
 from fitgap.training.networks.views import views_to_average
 
@@ -53,25 +54,28 @@ class ImageSteps:
     def finish(self, winner: Trial) -> dict[str, Ensemble | None]:
         """Each better model in turn, by the name of its line; None where a step was not taken."""
         models: dict[str, Ensemble | None]
+        last = Ensemble.of(self._trials.setting.objective, winner.team)
         if self._plan.backbone:
             blend = blended_model(winner, self._trials, self._data)
-            models = {"other_recipes": blend, "fine_tuning": self._fine_tuned(winner)}
+            models = {"other_recipes": blend, "fine_tuning": self._fine_tuned(winner, blend or last)}
         else:
             models = {"longer_training": self._longer(winner)}
-        last = [
-            Ensemble.of(self._trials.setting.objective, winner.team),
-            *filter(None, models.values()),
-        ][-1]
+        *_, last = last, *filter(None, models.values())
 
-        families = winner.candidate.network.families
-        if self._plan.backbone and not models["fine_tuning"]:
+        families, lead = winner.candidate.network.families, type(last.teams[0].network)
+        if lead is Head:
             families = tuple(name for name in families if name == "mirror")  # which is embedded
-        elif not winner.candidate.recipe.augmentation:
+        elif lead is not Tuned and not winner.candidate.recipe.augmentation:
             families = ()
         views = views_to_average(families, self._plan.views)
-        teams = tuple(replace(t, network=altered(t.network, views=views)) for t in last.teams)
+        teams = tuple(
+            replace(team, network=altered(team.network, views=views))
+            if type(team.network) is lead
+            else team
+            for team in last.teams
+        )
         if self._plan.backbone:
-            self._embed(self._data.test.inputs, (PLAIN,) if models["fine_tuning"] else views)
+            self._embed(self._data.test.inputs, views if lead is Head else (PLAIN,))
         return models | {"averaged_views": replace(last, teams=teams) if views[1:] else None}
 
     def record(self, winner: Trial, model: Ensemble, predictions: Values) -> ImageStudy:
@@ -102,14 +106,19 @@ class ImageSteps:
             candidate = _carried_over(winner, replace(finalist, network=network))
         stage, folds = "Training for longer", self._data.folds
         if recipe.early_stopping:
-            return self._if_better(candidate, winner, self._trials, stage)
-        # A long training grows surer, so one member keeps validation rows to find a temperature on.
-        team = self._trials.run(stage, [candidate], (folds.final[0], *folds.whole[1:]))[0].team
-        team = replace(team, temperatures=team.temperatures[:1].repeat(len(folds.final)))
+            trial = self._trials.run(stage, [candidate], folds.final)[0].with_better_stopping()
+            if trial.val_loss >= winner.val_loss:
+                return None
+            team = trial.team
+        else:
+            # It grows surer, so one member keeps validation rows to find a temperature on.
+            team = self._trials.run(stage, [candidate], (folds.final[0], *folds.whole[1:]))[0].team
+            team = replace(team, temperatures=team.temperatures[:1].repeat(len(folds.final)))
         self._final_steps = candidate.schedule.steps
         return Ensemble.of(self._trials.setting.objective, team)
 
-    def _fine_tuned(self, winner: Trial) -> Ensemble | None:
+    def _fine_tuned(self, winner: Trial, frozen: Ensemble) -> Ensemble | None:
+        """The tuned networks first, then the frozen heads if they still add something."""
         finalist, backbone = self._plan.finalist, self._plan.backbone
         if not (finalist and backbone):
             return None
@@ -119,18 +128,16 @@ class ImageSteps:
         recipe = replace(candidate.recipe, augmentation=float(bool(network.families)))
         start = {name: weight.numpy() for name, weight in backbone.weights.items()}
         trials = Trials(replace(self._trials.setting, start=start), self._trials.meter)
-        model = self._if_better(candidate.using(recipe), winner, trials, "Tuning the backbone")
-        self.trainings = len(trials)
-        return model
-
-    def _if_better(
-        self, candidate: Candidate, winner: Trial, trials: Trials, stage: str
-    ) -> Ensemble | None:
-        trial = trials.run(stage, [candidate], self._data.folds.final)[0].with_better_stopping()
-        if trial.val_loss >= winner.val_loss:
+        folds = self._data.folds.final
+        (trial,) = trials.run("Tuning the backbone", [candidate.using(recipe)], folds)
+        trial, self.trainings = trial.with_better_stopping(), len(trials)
+        if not (share := best_share(trial, winner, self._data)):
             return None
         self._final_steps = candidate.schedule.steps
-        return Ensemble.of(trials.setting.objective, trial.team)
+        if share == 1:
+            return Ensemble.of(frozen.objective, trial.team)
+        shares = share, *((1 - share) * each for each in frozen.shares)
+        return Ensemble(frozen.objective, (trial.team, *frozen.teams), shares)
 
     def _embed(self, pictures: Pictures, views: tuple[str, ...]) -> None:
         assert self._plan.backbone
