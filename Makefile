@@ -1,9 +1,10 @@
 PYTHON ?= python3
 DATA ?= ../shared/data/tables
+CURVES ?= ../shared/data/curves
 IMAGES ?= ../shared/data/images
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench bench-images
+.PHONY: install demo test lint bench bench-images bench-logs
 
 install: .venv/.installed
 
@@ -43,3 +44,7 @@ bench: install .venv-peers/.installed
 bench-images: install .venv-image-peers/.installed
 	.venv-image-peers/bin/python benchmarks/augmentation.py
 	$(BIN)/python benchmarks/images.py $(IMAGES)
+
+bench-logs: install .venv-peers/.installed
+	$(BIN)/python benchmarks/verdicts.py $(CURVES)
+	$(BIN)/python benchmarks/reading.py

@@ -6,16 +6,33 @@ from fitgap.errors import InputError
 from fitgap.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from fitgap.api.diagnosing import LogDiagnosis, diagnose, prescribe
     from fitgap.api.fitting import fit
     from fitgap.api.model import Model
     from fitgap.api.model_files import load
     from fitgap.api.result import FitResult
 
-__all__ = ["FitResult", "InputError", "Model", "fit", "load"]
+__all__ = [
+    "FitResult",
+    "InputError",
+    "LogDiagnosis",
+    "Model",
+    "diagnose",
+    "fit",
+    "load",
+    "prescribe",
+]
 
 # Loaded on first use, so that importing fitgap does not import torch.
 __getattr__ = lazy_names(
-    __name__, FitResult="api.result", Model="api.model", fit="api.fitting", load="api.model_files"
+    __name__,
+    FitResult="api.result",
+    Model="api.model",
+    fit="api.fitting",
+    load="api.model_files",
+    LogDiagnosis="api.diagnosing",
+    diagnose="api.diagnosing",
+    prescribe="api.diagnosing",
 )
 
 

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fitgap.curves.diagnosis import diagnose_curves
 from fitgap.curves.history import Curves
@@ -55,7 +57,16 @@ def test_the_best_epoch_is_the_lowest():
     assert (best.index, best.at, best.val_loss) == (7, 7, 1)
 
 
-def test_level_noise_is_seldom_called_overfitting():
-    rng = np.random.default_rng(0)
-    verdicts = [diagnose(falling(0), rng.normal(1, 0.1, 40)).verdict for _ in range(100)]
-    assert verdicts.count("overfitting") <= 5
+@pytest.mark.parametrize("count", [12, 40, 1000])
+@pytest.mark.parametrize("freedom", [2, 100])
+def test_level_noise_is_seldom_called_overfitting(count, freedom):
+    rng, at = np.random.default_rng(0), np.arange(count)
+    draws = 1 + 0.1 * rng.standard_t(freedom, (200, count))
+    curves = (Curves(tuple(at), tuple(np.exp(-3 * at / count)), tuple(val)) for val in draws)
+    assert [diagnose_curves(each).verdict for each in curves].count("overfitting") <= 10
+
+
+@given(st.integers(0, 10**6), st.integers(-20, 20))
+def test_no_verdict_depends_on_the_unit(seed, power):
+    train, val = np.exp(np.random.default_rng(seed).normal(-0.02, 0.1, (2, 40)).cumsum(1))
+    assert diagnose(train * 3.0**power, val * 3.0**power).verdict == diagnose(train, val).verdict

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fitgap.api.saving import check_output_file, write_files
+from fitgap.api.output import check_output_file, write_files
 from fitgap.augment.presets import PRESETS
 from fitgap.augment.variants import side_by_side
 from fitgap.errors import InputError

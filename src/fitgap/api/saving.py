@@ -1,8 +1,6 @@
-"""Write runs and predictions without harming what is already on disk."""
+"""Where runs go, and how predictions are written."""
 
 import os
-import tempfile
-from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from fitgap.api.model_files import format_version
+from fitgap.api.output import check_writable, write_files
 from fitgap.errors import InputError
 
 _FORMULA = r"^\s*(?:[=@\t\r]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?$))"
@@ -23,40 +22,11 @@ def unused_folder(name: str) -> Path:
 
 def check_run_folder(folder: Path) -> None:
     """A run may go to a new or empty folder, or over an earlier run."""
-    _check_writable(folder)
+    check_writable(folder)
     if folder.is_dir() and format_version(folder) is None and any(folder.iterdir()):
         raise InputError(
             f"{folder} holds other files and is not a fitgap run. Choose another --out."
         )
-
-
-def check_output_file(path: Path, suffix: str, data: Path) -> None:
-    if path.suffix.lower() != suffix or path.is_dir():
-        kind = suffix[1:].upper()
-        raise InputError(
-            f"The output is written as {kind}, not to {path}. Give --out FILE{suffix}."
-        )
-    _check_writable(path.parent)
-    if path.exists() and data.exists() and path.samefile(data):
-        raise InputError(f"{path} is the input. Choose another --out.")
-
-
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Nothing is replaced until every file is safely on disk."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".fitgap-") as scratch:
-            for name, content in files.items():
-                with Path(scratch, name).open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-            for name in files:
-                Path(scratch, name).replace(folder / name)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another --out."
-        ) from error
 
 
 def write_predictions(frame: pd.DataFrame, path: Path) -> None:
@@ -69,13 +39,3 @@ def write_predictions(frame: pd.DataFrame, path: Path) -> None:
 def _inert(cells: pd.Series) -> pd.Series:
     text = cells.astype("string[python]").fillna("")
     return text.mask(text.str.contains(_FORMULA), "'" + text)
-
-
-def _check_writable(folder: Path) -> None:
-    try:
-        nearest = next(path for path in (folder, *folder.parents) if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another --out."
-        ) from error

@@ -8,6 +8,7 @@ import warnings
 import typer
 
 from fitgap.cli.augment import augment
+from fitgap.cli.diagnose import diagnose
 from fitgap.cli.fit import demo, fit
 from fitgap.cli.predict import predict
 from fitgap.errors import InputError
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, predict, augment, demo):
+for command in (diagnose, fit, predict, augment, demo):
     app.command()(command)
 
 

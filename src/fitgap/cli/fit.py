@@ -12,6 +12,7 @@ from typer import Argument, Option
 import fitgap
 from fitgap.cli.progress import progress_bar
 from fitgap.findings import Finding
+from fitgap.report.plain import plain
 from fitgap.wording import printable
 
 Out = Annotated[
@@ -69,7 +70,9 @@ def fit(
     ] = None,
     image_size: Annotated[
         int | None,
-        Option(metavar="N", help="Pixels a side. Default: up to 48, or 224 with a backbone."),
+        Option(
+            metavar="N", help="Pixels a side. Default: up to 48, or 224 to 336 with a backbone."
+        ),
     ] = None,
     effort: Annotated[
         Literal["quick", "standard", "thorough"], Option(help="How long to train and search.")
@@ -111,7 +114,7 @@ def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **optio
     # The workers import torch while this process does.
     with workers_for("fitgap.training.engine"), progress_bar() as progress:
         from fitgap.api.saving import unused_folder
-        from fitgap.report.terminal import plain, summary
+        from fitgap.report.terminal import summary
 
         result = fitgap.fit(data, out=out, progress=progress, advise=_advise, **options)
         # Named only now, so that a fit which finished meanwhile keeps its folder.

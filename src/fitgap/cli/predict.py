@@ -25,7 +25,8 @@ def predict(
     ] = None,
 ) -> None:
     """Write a prediction for each row of a table or each image, in order."""
-    from fitgap.api.saving import check_output_file, write_predictions
+    from fitgap.api.output import check_output_file
+    from fitgap.api.saving import write_predictions
 
     for each in data:
         check_output_file(out, ".csv", each)

@@ -1,13 +1,14 @@
 """Judge a pair of curves, with their own noise in mind."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from fitgap.curves.history import Curves
+from fitgap.curves.noise import Floats
+from fitgap.curves.shape import gap_opens, scale_between, shape_of
 from fitgap.wording import readable
 
 Verdict = Literal[
@@ -20,12 +21,10 @@ Verdict = Literal[
     "no_validation",
     "unclear",
 ]
+Judged = tuple[Verdict, float, str]  # with how many times over its threshold was passed, and why
 
 _FEWEST_POINTS = 5
-_NOISE_WIDTHS = 4.0  # the lowest of many noisy points lies well below their level
-_WORTH_NOTING = 0.04  # the smallest relative change in validation loss that decides a verdict
-_HARDLY_FELL = 0.1
-_WIDE_GAP = 0.25
+_HARDLY_FELL, _WIDE_GAP, _TOO_NOISY = 0.1, 0.25, 0.3
 
 
 @dataclass(frozen=True)
@@ -39,54 +38,101 @@ class Best:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """`confidence` runs from 0.5 at a verdict's threshold towards 1. It is not a probability."""
+
     verdict: Verdict
+    confidence: float
     best: Best | None
     evidence: tuple[str, ...]
+    gap_opened_at: float | None = None
+    scale: float | None = None  # validation over training loss, if they are different measures
 
 
+@np.errstate(all="ignore")
 def diagnose_curves(curves: Curves) -> Diagnosis:
-    train, val = np.array(curves.train), np.array(curves.val)
-    if not np.isfinite(val).any() and np.isfinite(train).all():
-        return Diagnosis("no_validation", None, ("There is no validation loss to compare with.",))
-    index = int(np.argmin(np.where(np.isfinite(val), val, np.inf)))
-    best = Best(index, curves.at[index], float(val[index])) if np.isfinite(val[index]) else None
-    verdict, evidence = _judge(train, val)
-    return Diagnosis(verdict, best, (evidence,))
-
-
-def _judge(train: NDArray[np.float64], val: NDArray[np.float64]) -> tuple[Verdict, str]:
-    if not np.isfinite([train, val]).all() or train[-1] > 10 * abs(train[0]):
-        return "diverged", "The loss exploded or stopped being a number."
-    if len(val) < _FEWEST_POINTS:
-        return "unclear", f"A verdict needs at least {_FEWEST_POINTS} validation checks."
-
-    window = max(1, len(val) // 12)
-    level, fitted = (sliding_window_view(each, window).mean(axis=1) for each in (val, train))
-    lowest, late = int(level.argmin()), len(level) * 3 // 4
-    margin = max(
-        _NOISE_WIDTHS * _noise(val) * np.sqrt(2 / window), _WORTH_NOTING * abs(level[lowest])
-    )
-    ends = (
-        f"training loss ended at {readable(train[-1])} and validation loss at {readable(val[-1])}"
-    )
-
-    if level[-1] - level[lowest] > margin and fitted[-1] < fitted[lowest]:
-        return "overfitting", (
-            f"Validation loss rose from {readable(val.min())} to {readable(val[-1])} "
-            f"while training loss fell to {readable(train[-1])}."
+    """A series that was never logged is all NaN, and is not taken for one that diverged."""
+    at, train, val = (np.array(each, float) for each in (curves.at, curves.train, curves.val))
+    known, best = np.isfinite(val), None
+    if known.any():
+        index = int(np.where(known, val, np.inf).argmin())
+        best = Best(index, curves.at[index], float(val[index]))
+    if why := _divergence(train, val):
+        return Diagnosis("diverged", 0.95, best, (why,))
+    if not best:
+        return Diagnosis(
+            "no_validation", 1, None, ("There is no validation loss to compare with.",)
         )
-    if train[-1] > (1 - _HARDLY_FELL) * train[0]:
-        return "underfitting", (
-            f"Training loss hardly fell: from {readable(train[0])} to {readable(train[-1])}."
+
+    if (trained := np.isfinite(train)).any():
+        train = np.interp(np.arange(len(train)), np.flatnonzero(trained), train[trained])
+    at, train, val = at[known], train[known], val[known]
+    scale = scale_between(train, val)
+    verdict, clearance, why = _judge(train, val, scale)
+    confidence = 0.5 + 0.49 * (1 - math.exp(1 - max(1, clearance))) * (1 if trained.any() else 0.5)
+    opens = gap_opens(train, val) if verdict in ("overfitting", "wide_gap") and not scale else None
+    opened = None if opens is None else float(at[opens])
+    return Diagnosis(verdict, round(confidence, 2), best, (why,), opened, scale)
+
+
+def _divergence(train: Floats, val: Floats) -> str | None:
+    trained, checked = train[np.isfinite(train)], np.isfinite(val)
+    broke = (len(trained) and not np.isfinite(train[-1])) or (checked.any() and not checked[-1])
+    if broke or not (len(trained) or checked.any()):
+        return "The loss stopped being a finite number."
+    if (
+        len(trained)
+        and np.median(trained[-3:][-max(1, len(trained) // 2) :]) > 3 * abs(trained[0]) > 0
+    ):
+        return f"Training loss grew from {readable(trained[0])} to {readable(trained[-1])}."
+    return None
+
+
+def _judge(train: Floats, val: Floats, scale: float | None) -> Judged:
+    trained = bool(np.isfinite(train[0]))
+    shape, few = shape_of(train, val), len(val) < _FEWEST_POINTS
+    climbs = len(val) > 2 and val[-1] > val[-2] > val[-3] and val[-1] - val[-3] > 0.1 * abs(val[-3])
+    if shape.fitted_more and (climbs if few else shape.rise > 1 or (climbs and len(val) < 8)):
+        rose = f"Validation loss rose from {readable(val.min())} to {readable(val[-1])}"
+        fell = f" while training loss fell to {readable(train[-1])}" if trained else ""
+        return "overfitting", 1.2 if few else shape.rise, f"{rose}{fell}."
+    if few:
+        return "unclear", 1, f"A verdict needs at least {_FEWEST_POINTS} validation checks."
+    if shape.rise > 1:
+        return "unclear", 1, "Training and validation loss both rose: the training is unstable."
+
+    last = slice(-max(1, len(val) // 10), None)
+    fitted, level = float(np.median(train[last])), float(np.median(val[last]))
+    ends = f"validation loss ended at {readable(val[-1])}"
+    ends += f" and training loss at {readable(train[-1])}" if trained else ""
+    learnt = (train[0] - fitted) / abs(train[0])
+    if learnt < _HARDLY_FELL and shape.fall < 2 and not val[0] - level > 0.3 * abs(val[0]):
+        moved = f"from {readable(train[0])} to {readable(train[-1])}"
+        return (
+            "underfitting",
+            _HARDLY_FELL / max(learnt, 0.02),
+            f"Training loss hardly fell: {moved}.",
         )
-    if level[late] - level[-1] > margin:
-        return "still_improving", f"Validation loss was still falling: {ends}."
-    if fitted[-1] < (1 - _WIDE_GAP) * level[-1]:
-        return "wide_gap", f"Validation loss levelled off far above training loss: {ends}."
-    return "good_fit", f"The curves levelled off close together: {ends}."
+    if shape.fall > 1:
+        return "still_improving", shape.fall, f"Validation loss was still falling: {ends}."
+    if shape.noise > _TOO_NOISY and not level > 4 * fitted * (scale or 1):
+        swing = f"{math.expm1(min(shape.noise, 20)):.0%}"
+        return (
+            "unclear",
+            1,
+            f"Validation loss swings by {swing} between checks, which hides its trend.",
+        )
 
-
-def _noise(values: NDArray[np.float64]) -> float:
-    """The scatter about a smooth trend. Second differences cancel it, and have 6x the variance."""
-    bends = np.abs(np.diff(values[len(values) // 4 :], 2))
-    return float(np.mean(bends) * np.sqrt(np.pi / 2 / 6))
+    gap = (level - fitted * (scale or 1)) / abs(level)
+    if not trained or (scale and gap > _WIDE_GAP):
+        lacks = "is on another scale" if trained else "is missing"
+        return "unclear", 1, f"Validation loss levelled off, but training loss {lacks}: {ends}."
+    settled = 1 / max(shape.rise, shape.fall, 0.2)
+    if gap > _WIDE_GAP:
+        why = f"Validation loss levelled off far above training loss: {ends}."
+        return "wide_gap", min(settled, gap / _WIDE_GAP), why
+    how = "together" if scale else "with no wide gap"
+    return (
+        "good_fit",
+        min(settled, _WIDE_GAP / max(gap, 0.05)),
+        f"The curves levelled off {how}: {ends}.",
+    )

@@ -1,33 +1,11 @@
-"""Vega-Lite charts of a study. They hold numbers and our own words, never a user's text."""
+"""Vega-Lite charts of a study."""
 
 from typing import Any
 
 from fitgap.report import sentences
+from fitgap.report.vega import BLUE, GREEN, GREY, INK, ORANGE, RED, Chart, chart, marker, number
 from fitgap.study.metrics import ERROR_RATE
 from fitgap.study.records import Stage, Study
-
-Chart = dict[str, Any]
-
-_BLUE, _ORANGE, _GREEN, _RED, _GREY, _INK = (
-    "#2b6cb0",
-    "#dd6b20",
-    "#2f855a",
-    "#c53030",
-    "#a0aec0",
-    "#2d3748",
-)
-_CONFIG = {
-    "font": "Helvetica, Arial, sans-serif",
-    "view": {"stroke": None},
-    "axis": {
-        "labelFontSize": 11,
-        "titleFontWeight": "normal",
-        "titleFontSize": 12,
-        "gridColor": "#edf2f7",
-        "tickCount": 4,
-    },
-    "legend": {"orient": "top", "title": None, "labelFontSize": 12},
-}
 
 
 def curves(study: Study, stage: Stage, marked: float, note: str) -> Chart:
@@ -43,27 +21,14 @@ def curves(study: Study, stage: Stage, marked: float, note: str) -> Chart:
         "data": {"values": values},
         "mark": {"type": "line", "strokeWidth": 2},
         "encoding": {
-            "x": _number("epoch", "epoch", domain=[0, end], nice=False),
-            "y": _number("loss", sentences.shown_metrics(study)["loss"].name, domain=[0, top]),
-            "color": {"field": "rows", "scale": {"range": [_BLUE, _ORANGE]}},
+            "x": number("epoch", "epoch", domain=[0, end], nice=False),
+            "y": number("loss", sentences.shown_metrics(study)["loss"].name, domain=[0, top]),
+            "color": {"field": "rows", "scale": {"range": [BLUE, ORANGE]}},
         },
     }
-    at = {
-        "data": {"values": [{"epoch": marked}]},
-        "encoding": {"x": {"field": "epoch", "type": "quantitative"}},
-    }
-    align, shift = ("left", 5) if marked < end / 2 else ("right", -5)
-    rule = {"mark": {"type": "rule", "strokeDash": [4, 3], "color": _INK}}
-    text = {
-        "mark": {
-            "type": "text",
-            "text": f"{note} {marked:.0f}",
-            "align": align,
-            "dx": shift,
-            "y": 8,
-        }
-    }
-    return _chart([lines, at | rule, at | text], 360, 250)
+    return chart(
+        [lines, *marker(marked, "epoch", f"{note} {marked:.0f}", marked < end / 2)], 360, 250
+    )
 
 
 def waterfall(study: Study, key: str) -> Chart:
@@ -77,7 +42,7 @@ def waterfall(study: Study, key: str) -> Chart:
     for name, line in lines.items():
         if line.measured:
             low, high = (level - bound for bound in line.interval)
-            colour = {"helped": _GREEN, "hurt": _RED}.get(line.reading, _GREY)
+            colour = {"helped": GREEN, "hurt": RED}.get(line.reading, GREY)
             bar = {"start": level, "end": level - line.gain, "low": low, "high": high}
             steps.append({"line": sentences.label(name), "colour": colour, **bar})
             level -= line.gain
@@ -96,11 +61,11 @@ def waterfall(study: Study, key: str) -> Chart:
     def layer(values: list[dict[str, Any]], mark: Chart, x: str, **channels: Chart) -> Chart:
         encoding = {
             "y": y,
-            "x": _number(x, f"test {metric.name} (lower is better)", zero=False) | {"axis": axis},
+            "x": number(x, f"test {metric.name} (lower is better)", zero=False) | {"axis": axis},
         }
         return {"data": {"values": values}, "mark": mark, "encoding": encoding | channels}
 
-    return _chart(
+    return chart(
         [
             layer(
                 steps,
@@ -109,10 +74,10 @@ def waterfall(study: Study, key: str) -> Chart:
                 x2={"field": "end"},
                 color={"field": "colour", "type": "nominal", "scale": None},
             ),
-            layer(steps, {"type": "rule", "color": _INK}, "low", x2={"field": "high"}),
+            layer(steps, {"type": "rule", "color": INK}, "low", x2={"field": "high"}),
             layer(
                 totals,
-                {"type": "point", "filled": True, "size": 110, "color": _INK, "opacity": 1},
+                {"type": "point", "filled": True, "size": 110, "color": INK, "opacity": 1},
                 "end",
             ),
         ],
@@ -142,7 +107,7 @@ def sweep(study: Study, remedy: str) -> Chart:
             "title": sentences.label(remedy),
             "axis": {"labelAngle": 0},
         },
-        "y": _number(
+        "y": number(
             "loss",
             f"validation {sentences.shown_metrics(study)['loss'].name}",
             domain=[min(losses), max(losses)],
@@ -152,18 +117,9 @@ def sweep(study: Study, remedy: str) -> Chart:
         ),
     }
     shared = {"data": {"values": values}, "encoding": encoding}
-    line = {"mark": {"type": "line", "color": _ORANGE, "point": {"color": _ORANGE}}}
+    line = {"mark": {"type": "line", "color": ORANGE, "point": {"color": ORANGE}}}
     ring = {
-        "mark": {"type": "point", "size": 220, "color": _INK},
+        "mark": {"type": "point", "size": 220, "color": INK},
         "transform": [{"filter": "datum.chosen"}],
     }
-    return _chart([shared | line, shared | ring], 250, 180)
-
-
-def _number(field: str, title: str, **scale: object) -> Chart:
-    return {"field": field, "type": "quantitative", "title": title, "scale": scale}
-
-
-def _chart(layers: list[Chart], width: int, height: int) -> Chart:
-    size = {"width": width, "height": height, "autosize": {"type": "fit", "contains": "padding"}}
-    return {"layer": layers, "config": _CONFIG, "background": "transparent", **size}
+    return chart([shared | line, shared | ring], 250, 180)

@@ -2,11 +2,8 @@
 
 import base64
 
-import vl_convert
-from markupsafe import Markup
-
 from fitgap.pictures.sheet import Bytes, sheet
-from fitgap.report import charts, image_sentences, sentences
+from fitgap.report import charts, image_sentences, sentences, vega
 from fitgap.report.snippet import recipe_code
 from fitgap.report.templates import render
 from fitgap.study.records import Study
@@ -20,16 +17,12 @@ def render_page(study: Study) -> str:
         say=sentences,
         say_of_images=image_sentences,
         charts=charts,
-        svg=_svg,
+        svg=vega.svg,
         png=_png,
         listed=listed,
         metrics=sentences.shown_metrics(study),
         code=recipe_code(study),
     )
-
-
-def _svg(chart: charts.Chart) -> Markup:
-    return Markup(vl_convert.vegalite_to_svg(chart, allowed_base_urls=[]))
 
 
 def _png(cells: Bytes) -> str:

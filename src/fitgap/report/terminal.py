@@ -9,8 +9,8 @@ from rich.text import Text
 
 from fitgap.findings import Finding
 from fitgap.report import image_sentences, sentences
+from fitgap.report.plain import plain
 from fitgap.study.records import Line, Scores, Study
-from fitgap.wording import printable
 
 _STYLES = {"helped": "green", "hurt": "red"}
 _MOST_ADVICE = 3
@@ -31,11 +31,6 @@ def summary(study: Study) -> RenderableType:
         *_findings(study.findings),
         Text.assemble(("Next: ", "bold"), sentences.next_step(study)),
     )
-
-
-def plain(text: str, style: str = "") -> Text:
-    """Users' text, with no markup read from it and no control character left to act."""
-    return Text(printable(text), style)
 
 
 def _of_images(study: Study) -> Iterator[str]:

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-import chardet
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
@@ -17,6 +16,7 @@ from python_calamine import CalamineError
 
 from fitgap import limits
 from fitgap.errors import InputError
+from fitgap.sheets.decoding import encoding_of
 from fitgap.sheets.layout import TOP_ROWS, count_named, header_position, table_in
 from fitgap.sheets.table import Table
 from fitgap.sheets.text import TEXT, as_text
@@ -99,7 +99,7 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Table:
 
 def _read_delimited(path: Path, expected: Collection[str]) -> Table:
     raw = path.read_bytes()
-    encoding = chardet.detect(raw, max_bytes=max(len(raw), 1))["encoding"]
+    encoding = encoding_of(raw)
     if encoding is None:
         raise InputError(f"{path.name} is not a text file. {_FORMATS}")
     text = raw.decode(encoding).replace("\0", "")

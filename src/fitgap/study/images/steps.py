@@ -57,7 +57,10 @@ class ImageSteps:
         last = Ensemble.of(self._trials.setting.objective, winner.team)
         if self._plan.backbone:
             blend = blended_model(winner, self._trials, self._data)
-            models = {"other_recipes": blend, "fine_tuning": self._fine_tuned(winner, blend or last)}
+            models = {
+                "other_recipes": blend,
+                "fine_tuning": self._fine_tuned(winner, blend or last),
+            }
         else:
             models = {"longer_training": self._longer(winner)}
         *_, last = last, *filter(None, models.values())

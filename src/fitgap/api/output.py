@@ -1,0 +1,47 @@
+"""Write files without harming what is already on disk."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from fitgap.errors import InputError
+
+
+def check_output_file(path: Path, suffix: str, data: Path) -> None:
+    if path.suffix.lower() != suffix or path.is_dir():
+        kind = suffix[1:].upper()
+        raise InputError(
+            f"The output is written as {kind}, not to {path}. Give --out FILE{suffix}."
+        )
+    check_writable(path.parent)
+    if path.exists() and data.exists() and path.samefile(data):
+        raise InputError(f"{path} is the input. Choose another --out.")
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Nothing is replaced until every file is safely on disk."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".fitgap-") as scratch:
+            for name, content in files.items():
+                with Path(scratch, name).open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+            for name in files:
+                Path(scratch, name).replace(folder / name)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another --out."
+        ) from error
+
+
+def check_writable(folder: Path) -> None:
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another --out."
+        ) from error

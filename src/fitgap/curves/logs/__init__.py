@@ -1,0 +1,1 @@
+"""Training logs to curves. Readers give named series; `picking` and `aligning` do the rest."""

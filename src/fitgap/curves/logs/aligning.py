@@ -1,0 +1,158 @@
+"""From picked series to one run's curves, with an entry per validation check."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from fitgap.curves.history import Curves
+from fitgap.curves.logs.names import LOSSES, SCORES, read_name, words_of
+from fitgap.curves.logs.picking import Names, Picked
+from fitgap.curves.logs.series import Floats, Log, Series
+from fitgap.curves.scores import Score
+
+_MOST_WITHOUT_VALIDATION = 1000
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """`steps` go with the checks, if the log has them. `runs` is how many the log holds."""
+
+    curves: Curves
+    unit: str
+    score: Score | None
+    steps: tuple[float, ...] | None
+    runs: int
+
+
+def align(log: Log, picked: Picked) -> Aligned:
+    train, val = _as_loss(log, picked.train), _as_loss(log, picked.val)
+    leading = val or train
+    assert leading
+    *earlier, checks = _runs(leading)
+    checks = _without_strays(checks)
+    if not val:
+        checks = checks.take(slice(None, None, 1 + len(checks) // _MOST_WITHOUT_VALIDATION))
+    nothing = np.full(len(checks), np.nan)
+    if train and len(train) == 1 and len(checks) > 2:  # a closing average, not a curve
+        train = None
+    at, unit = _axis(checks)
+    if any("epoch" in words_of(key) for key in picked.val) and (np.diff(at) == 1).all():
+        unit = "epoch"  # TensorBoard calls every clock a step
+    trained = _at_checks(_without_empty_epochs(train), checks, mean=True) if train else nothing
+    series = at, trained, checks.values if val else nothing
+    score = None
+    if picked.metric:
+        values = _at_checks(log.series[picked.metric], checks, mean=False)
+        score = Score(
+            picked.metric, tuple(values.tolist()), read_name(picked.metric).measure not in LOSSES
+        )
+    steps = None if checks.step is None else tuple(checks.step.tolist())
+    curves = Curves(*(tuple(each.tolist()) for each in series))
+    return Aligned(curves, unit, score, steps, len(earlier) + 1 + log.others)
+
+
+def _as_loss(log: Log, names: Names) -> Series | None:
+    """The sum of the parts. A score becomes its distance from a perfect one."""
+    if not names:
+        return None
+    parts = [log.series[key] for key in names]
+    shortest = min(parts, key=len)
+    values = np.sum(
+        [
+            _at_checks(part, shortest, False) if len(part) > len(shortest) else part.values
+            for part in parts
+        ],
+        axis=0,
+    )
+    if (measure := read_name(names[0]).measure) in SCORES:
+        highest = np.nanmax(values, initial=0)
+        values = -values if measure == "psnr" else (100 if highest > 1 else 1) - values
+    return replace(shortest, values=values)
+
+
+def _clock(series: Series) -> Floats | None:
+    if series.epoch is not None and (series.step is None or np.ptp(series.epoch)):
+        return series.epoch
+    return series.step
+
+
+def _runs(series: Series) -> list[Series]:
+    """A clock that goes back to its start begins a run. One that goes less far resumes it."""
+    if (clock := _clock(series)) is None:
+        return [series]
+    edges = [0, *(np.flatnonzero(np.diff(clock) < 0) + 1).tolist(), len(clock)]
+    runs: list[np.ndarray] = []
+    for start, end in pairwise(edges):
+        rows = np.arange(start, end)
+        if runs and clock[start] > max(1, clock[runs[-1][0]]):
+            rows = np.append((before := runs.pop())[clock[before] < clock[start]], rows)
+        runs.append(rows)
+    return [series.take(rows) for rows in runs]
+
+
+def _without_strays(checks: Series) -> Series:
+    """Drop false starts at the first reading of the clock, and checks made after training."""
+    steps = (
+        checks.step
+        if checks.step is not None and (np.diff(checks.step) >= 0).all() and np.ptp(checks.step)
+        else None
+    )
+    clock = checks.epoch if steps is None else steps
+    if clock is None or len(clock) < 3:
+        return checks
+    moves = np.diff(clock)
+    if not _rises(clock):  # several checks an epoch
+        return checks
+    end, idle = len(clock), 1 if steps is not None and np.median(moves) > 2 else 0
+    while end > 1 and moves[end - 2] <= idle:
+        end -= 1
+    return checks.take(slice(int(np.argmax(moves != 0)), end))
+
+
+def _axis(checks: Series) -> tuple[Floats, str]:
+    epoch, step = (axis if _rises(axis) else None for axis in (checks.epoch, checks.step))
+    if epoch is not None and (step is None or not (epoch % 1).any()):
+        return epoch, "epoch"
+    if step is not None:
+        return step, "step"
+    return np.arange(1.0, len(checks) + 1), "epoch" if checks.epoch is None else "check"
+
+
+def _rises(axis: Floats | None) -> bool:
+    """A resumed run may repeat a reading now and then."""
+    moves = np.diff(axis if axis is not None else [1, 0])
+    return bool((moves >= 0).all() and (moves == 0).sum() <= 0.4 * len(moves))
+
+
+def _without_empty_epochs(train: Series) -> Series:
+    """Keras logs a loss of 0 for an epoch in which the data ran out."""
+    zero = train.values == 0
+    return train.take(~zero) if (zero[:-1] & (train.values[1:] > 0)).any() else train
+
+
+def _at_checks(series: Series, checks: Series, mean: bool) -> Floats:
+    """What was logged with each check; or else the `mean`, or the last, since the check before."""
+    runs = _runs(series)
+    series = next((run for run in runs[::-1] if run.order[0] <= checks.order[-1]), runs[0])
+    places = np.searchsorted(series.order, checks.order).clip(max=len(series) - 1)
+    if (series.order[places] == checks.order).all() and _rises(checks.order):
+        return series.take(places).values
+    own, theirs = _shared_axis(series, checks)
+    bins = np.searchsorted(theirs, own)
+    values = np.full(len(theirs) + 1, np.nan)
+    counts = np.bincount(bins, minlength=len(values))
+    if mean:
+        values = np.bincount(bins, series.values, len(values)) / np.maximum(counts, 1)
+    else:
+        values[bins] = series.values
+    return np.where(counts[:-1] > 0, values[:-1], np.interp(theirs, own, series.values))
+
+
+def _shared_axis(series: Series, checks: Series) -> tuple[Floats, Floats]:
+    for own, theirs in ((series.step, checks.step), (series.epoch, checks.epoch)):
+        if own is not None and theirs is not None and _rises(theirs) and (np.diff(own) >= 0).all():
+            if own[-1] > 3 * theirs[-1] + 3 and len(theirs) > 1:  # batches beside epochs
+                break
+            return own, theirs
+    return np.maximum.accumulate(series.order), np.maximum.accumulate(checks.order)

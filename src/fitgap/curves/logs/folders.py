@@ -1,0 +1,112 @@
+"""Logs that are folders: TensorBoard's, MLflow's, or a run's with a log somewhere inside."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from fitgap.curves.logs.events import read_events
+from fitgap.curves.logs.names import SIDES, words_of
+from fitgap.curves.logs.records import number
+from fitgap.curves.logs.series import Log, Series
+from fitgap.errors import InputError
+from fitgap.wording import listed
+
+_MOST_FOLDERS, _DEEPEST = 2000, 5
+_LOG_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".log", ".txt", ".out")
+_USUAL = re.compile(r"(?i)trainer_state|metrics|results|summary|history|log|train|out")
+_MLFLOW_LINE = re.compile(rb"\d{10,16} \S{1,40} -?\d{1,19}\s")
+
+
+def is_events(path: Path) -> bool:
+    return "tfevents" in path.name
+
+
+def is_mlflow_metric(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_MLFLOW_LINE.match(file.read(80)))
+
+
+def files_in(folder: Path) -> list[Path]:
+    found: list[Path] = []
+    for root, below, names in islice(os.walk(folder), _MOST_FOLDERS):
+        deep = len(Path(root).relative_to(folder).parts) >= _DEEPEST
+        below[:] = [] if deep else sorted(name for name in below if not name.startswith("."))
+        found += [path for name in sorted(names) if (path := Path(root, name)).is_file()]
+    return found
+
+
+def likely_logs(files: Sequence[Path]) -> list[Path]:
+    """A Trainer's last checkpoint has the whole history, so the earlier ones are left out."""
+
+    def checkpoint(path: Path) -> int:
+        match = re.fullmatch(r"checkpoint-([0-9]{1,15})", path.parent.name)
+        return int(match[1]) if match else -1
+
+    logs = [path for path in files if path.suffix.lower() in _LOG_SUFFIXES]
+    logs = [path for path in logs if _USUAL.search(path.stem)] or logs
+    saved = [path for path in logs if checkpoint(path) >= 0]
+    last = {path.parent.parent: checkpoint(path) for path in sorted(saved, key=checkpoint)}
+    return [
+        path
+        for path in logs
+        if checkpoint(path) < 0
+        or (
+            checkpoint(path) == last[path.parent.parent]
+            and path.parent.parent / path.name not in logs
+        )
+    ]
+
+
+def read_tensorboard(files: Sequence[Path], name: str) -> Log:
+    """A folder such as train/ or Loss_val/ is part of the name of every tag in it."""
+    runs: dict[Path, dict[str, list[Series]]] = {}
+    for path in files:
+        folder = path.resolve().parent
+        words = words_of(folder.name)
+        sided = len(words) <= 3 and bool(SIDES.keys() & {*words[:1], *words[-1:]})
+        sided = sided and any(other.resolve().parent != folder for other in files)
+        for tag, series in read_events(path).items():
+            run, key = (folder.parent, f"{folder.name}/{tag}") if sided else (folder, tag)
+            runs.setdefault(run, {}).setdefault(key, []).append(series)
+    refuse_several(list(runs), name)
+    return Log({tag: _joined(parts) for run in runs.values() for tag, parts in run.items()})
+
+
+def read_mlflow(files: Sequence[Path], name: str) -> Log:
+    """A file per metric, with a time, a value and a step on each line."""
+    homes = {
+        path: next((p for p in path.parents if p.name == "metrics"), path.parent) for path in files
+    }
+    refuse_several(sorted({home.parent for home in homes.values()}), name)
+    found = {}
+    for path, home in homes.items():
+        lines = path.read_text(errors="replace").split("\n")[:-1]
+        cells = ([number(cell) for cell in line.split()[:3]] for line in lines)
+        rows = np.array([row for row in cells if len(row) == 3 and None not in row], float)
+        if len(rows):
+            times, values, steps = rows[np.lexsort((rows[:, 0], rows[:, 2]))].T
+            if stepped := steps[0] != steps[-1]:
+                steps, firsts = np.unique(steps, return_index=True)
+                times, values = steps, values[firsts]
+            series = Series(values, times, step=steps if stepped else None)
+            found[path.relative_to(home).as_posix()] = series
+    return Log(found)
+
+
+def refuse_several(runs: Sequence[Path], name: str) -> None:
+    if len(runs) > 1:
+        raise InputError(
+            f"{name} holds {len(runs)} runs: {listed([os.path.relpath(run) for run in runs])}. "
+            "Name one, or several to compare them."
+        )
+
+
+def _joined(parts: list[Series]) -> Series:
+    parts = sorted(parts, key=lambda part: part.order[0])
+    steps = np.concatenate([part.step for part in parts if part.step is not None])
+    values, order = (np.concatenate([getattr(p, f) for p in parts]) for f in ("values", "order"))
+    return Series(values, order, step=steps)

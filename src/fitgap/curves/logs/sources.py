@@ -1,0 +1,111 @@
+"""Whatever holds a log, to its series. Content decides the format, since names prove nothing."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fitgap.curves.logs import folders
+from fitgap.curves.logs.console import console_records
+from fitgap.curves.logs.names import read_name
+from fitgap.curves.logs.nested import from_structure, read_json
+from fitgap.curves.logs.records import from_records
+from fitgap.curves.logs.series import Log
+from fitgap.curves.logs.table import table_records
+from fitgap.errors import InputError
+from fitgap.limits import check_count, check_memory
+from fitgap.sheets.decoding import encoding_of
+
+_PICKLED = re.compile(rb"\x80[\x02-\x05]|\(dp0\r?\n|\x93NUMPY|PK\x03\x04[\s\S]{0,200}data\.pkl")
+_BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq")
+_MEMORY_PER_BYTE, _MOST_TRIED = 8, 30
+
+
+def read_log(source: Any, name: str, wanted: Sequence[str] = (), growing: bool = False) -> Log:
+    """`wanted` names count as measures. Of a `growing` file, only whole lines are read."""
+    if isinstance(source, str | os.PathLike):
+        try:
+            return _read_path(Path(source).expanduser(), name, wanted, growing)
+        except OSError as error:
+            raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+    if hasattr(source, "read"):
+        content = source.read()
+        return read_bytes(content.encode() if isinstance(content, str) else content, name, wanted)
+    if isinstance(getattr(source, "history", None), Mapping):
+        return replace(from_structure(source.history, name), framework="keras")
+    if hasattr(source, "columns"):
+        frame = source.reset_index() if getattr(getattr(source, "index", 0), "name", 0) else source
+        return from_structure({str(key): list(frame[key]) for key in frame.columns}, name)
+    if isinstance(source, Mapping | list | tuple):
+        return from_structure(source, name)
+    raise InputError(
+        f"Cannot read a log from {type(source).__name__}. Give a path, an open file, a dict of "
+        "lists, a list of dicts, a data frame or a Keras History."
+    )
+
+
+def read_bytes(raw: bytes, name: str, wanted: Sequence[str] = (), growing: bool = False) -> Log:
+    if _PICKLED.match(raw):
+        raise InputError(
+            f"{name} is a pickle or a NumPy file, which can run code when opened. Save the history "
+            "as JSON: json.dump(history.history, open('history.json', 'w'), default=float)"
+        )
+    text = raw.decode(encoding_of(raw[:200_000]) or "utf-8", "replace").lstrip("\ufeff")
+    lines = re.split(r"[\r\n]+", text.replace("\0", ""))
+    lines = [line for line in lines[: -1 if growing else None] if line.strip()]
+    if log := read_json(text, lines, name):
+        return log
+    table = from_records(table_records(lines, wanted) or (), name)
+    if _measures(table, wanted) > (1, 2) or _measures(table, wanted)[1:] > (len(lines) / 2,):
+        return table
+    printed = from_records(console_records(lines, wanted), name)
+    printed = replace(printed, framework="keras") if " - val_loss: " in text else printed
+    return max(table, printed, key=lambda log: _measures(log, wanted))
+
+
+def _read_path(path: Path, name: str, wanted: Sequence[str], growing: bool) -> Log:
+    if path.is_dir():
+        return _read_folder(path, name, wanted, growing)
+    if path.suffix.lower() in _BINARY_TABLES:
+        from fitgap.sheets.files import read_table
+
+        return read_log(read_table(path, ("epoch", "loss", "val_loss", *wanted)).cells, name)
+    check_count("bytes", size := path.stat().st_size, name, "Cut it down.")
+    if folders.is_events(path):
+        sided = path.resolve().parent.name in ("train", "validation")  # Keras writes both
+        beside = path.resolve().parent.parent.glob("[tv]*[n]/*tfevents*") if sided else [path]
+        return folders.read_tensorboard(sorted(beside), name)
+    if path.is_file() and folders.is_mlflow_metric(path):
+        return _read_folder(path.parent, name, wanted, growing)
+    check_memory(size * _MEMORY_PER_BYTE, f"Reading {name}")
+    return read_bytes(path.read_bytes(), name, wanted, growing)
+
+
+def _read_folder(folder: Path, name: str, wanted: Sequence[str], growing: bool) -> Log:
+    """Files that are plainly logs come first, since they number their epochs."""
+    files = folders.files_in(folder)
+    metrics = [path for path in files if "metrics" in path.parts or path.parent == folder]
+    if metrics := [path for path in metrics[:2000] if folders.is_mlflow_metric(path)]:
+        return folders.read_mlflow(metrics, name)
+    found = {}
+    for path in folders.likely_logs(files)[:_MOST_TRIED]:
+        with suppress(InputError):
+            log = _read_path(path, name, wanted, growing)
+            if (merit := _measures(log, wanted))[1:] > (1,):
+                found[path] = merit, log
+    events = [path for path in files if folders.is_events(path)]
+    best = max(found, key=lambda path: found[path][0], default=None)
+    if best is None or (events and not found[best][0][0]):
+        return folders.read_tensorboard(events, name)
+    folders.refuse_several([path for path in found if path.name == best.name], name)
+    return found[best][1]
+
+
+def _measures(log: Log, wanted: Sequence[str]) -> tuple[int, ...]:
+    """Whether it has validation, and how long that or else training is. Empty if it has neither."""
+    names = [key for key in log.series if key in wanted or read_name(key).measure]
+    merits = ((read_name(key).side in ("val", "test"), len(log.series[key])) for key in names)
+    return max(((validates and count > 1, count) for validates, count in merits), default=())

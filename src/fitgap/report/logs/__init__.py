@@ -1,0 +1,1 @@
+"""Views of diagnosed logs. They import no torch."""

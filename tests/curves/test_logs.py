@@ -1,0 +1,150 @@
+import contextlib
+import io
+import json
+import pickle
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import logs
+from fitgap import InputError, diagnose
+
+SHARED = Path(__file__).parents[3] / "shared/data/logs"
+MANIFEST = json.loads((SHARED / "manifest.json").read_text()) if SHARED.exists() else []
+EPOCHS = np.arange(20)
+TRAIN = np.exp(-EPOCHS / 5).round(6)
+VAL = (0.3 + np.exp(-EPOCHS / 2) + EPOCHS / 30).round(6)
+
+
+def of_text(text, **names):
+    return diagnose(io.StringIO(text), **names)
+
+
+def codes(found):
+    return [finding.code for finding in found.findings]
+
+
+@pytest.mark.parametrize("kind", [*logs.TEXTS, *logs.FOLDERS])
+def test_every_format_gives_the_same_curves(tmp_path, kind):
+    for source in (logs.save(tmp_path, kind, TRAIN, VAL), tmp_path):
+        found = diagnose(source)
+        np.testing.assert_allclose([found.curves.train, found.curves.val], [TRAIN, VAL], 1e-5)
+        assert (found.verdict, found.best.index, codes(found)) == ("overfitting", VAL.argmin(), [])
+
+
+@pytest.mark.parametrize("entry", MANIFEST, ids=lambda entry: entry["id"])
+def test_real_logs(entry):
+    found, right = diagnose(SHARED / entry["file"]), entry | entry.get("last_run", {})
+    if entry["id"] == "lightning_csv_1":  # the manifest counts a validation made after training
+        right |= {"n_val_points": 5, "best_index": 4, "best_val_loss": 0.03915}
+    assert found.series["train"] == right["train_column"]
+    assert (found.series["val"], found.val_points) == (right["val_column"], right["n_val_points"])
+    if right["best_index"] is not None:
+        assert found.best.index == right["best_index"]
+        assert found.best.val_loss == pytest.approx(right["best_val_loss"], 1e-4)
+    assert found.verdict == right["verdict"] or not right["clear"]
+    assert ("several_runs" in codes(found)) >= (right.get("start_index", 0) > 1)
+
+
+def test_python_objects_and_workbooks(tmp_path):
+    history = {"loss": TRAIN, "val_loss": list(VAL)}
+    table = pd.DataFrame(history)
+    sparse = pd.concat([table[["loss"]], table[["val_loss"]]]).sort_index(kind="stable")
+    table.to_excel(tmp_path / "log.xlsx", index=False)
+    per_batch = history | {"loss": np.repeat(TRAIN, 7)}
+    sources = history, table, sparse, table.to_dict("records"), SimpleNamespace(history=history)
+    for source in (*sources, per_batch, tmp_path / "log.xlsx"):
+        curves = diagnose(source).curves
+        np.testing.assert_allclose([curves.train, curves.val], [TRAIN, VAL])
+
+
+@pytest.mark.parametrize(
+    ("epochs", "kept", "runs"),
+    [
+        ([1, 2, 3, 4, 5, 1, 2, 3, 4], [5, 6, 7, 8], 2),
+        ([1, 2, 3, 3, 4, 5], [0, 1, 2, 3, 4, 5], 1),
+        ([1, 1, 2, 3, 4, 5, 5], [1, 2, 3, 4, 5], 1),
+        ([1, 2, 3, 4, 5, 4, 5, 6], [0, 1, 2, 5, 6, 7], 1),
+        ([1, 1, 2, 2, 3, 3], [0, 1, 2, 3, 4, 5], 1),
+    ],
+)
+def test_restarts_and_resumptions(epochs, kept, runs):
+    count = len(epochs)
+    found = diagnose({"epoch": epochs, "loss": TRAIN[:count], "val_loss": VAL[:count]})
+    assert (found.curves.train, found.curves.val) == (tuple(TRAIN[kept]), tuple(VAL[kept]))
+    assert ("several_runs" in codes(found)) == (runs > 1)
+
+
+def test_a_nan_that_was_saved_as_an_empty_cell_is_still_one():
+    table = pd.DataFrame({"loss": TRAIN, "val_loss": VAL}).mask(EPOCHS[:, None] > [14, 14])
+    assert diagnose(table).verdict == of_text(table.to_csv()).verdict == "diverged"
+
+
+def test_accuracy_stands_in_for_a_missing_loss():
+    found = diagnose({"acc": 100 - 50 * TRAIN, "val_acc": 100 - 50 * VAL})
+    assert (found.verdict, codes(found)) == ("overfitting", ["score_as_loss"])
+    assert found.best.val_loss == pytest.approx(50 * VAL.min())
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (pickle.dumps({"loss": [1.0]}), r"json\.dump"),
+        (b"", "not a training curve"),
+        (b"name,age\nAl,3\nBo,4\n", "not a training curve"),
+        (b"lr,dropout,val_loss\n.1,.1,.5\n.1,.2,.4\n.2,.1,.7\n.2,.2,.6\n", "table of trials"),
+        (b"a,b,c,d,loss\n1,2,3,4,500\n4,3,2,1,900\n", "no epoch, step or validation"),
+        (b'{\n "log_history": [\n  {\n "loss": 0.5,\n "step": 1},\n {"lo', "cut short"),
+        (b"epoch,loss_a,loss_b\n1,.5,.6\n2,.4,.5\n", "loss_a, loss_b. Choose with --train"),
+        (b"Step,a - val_loss,b - val_loss\n1,.5,.6\n2,.4,.5\n", "several runs"),
+    ],
+)
+def test_what_is_no_curve_is_refused_by_name(tmp_path, content, cause):
+    (tmp_path / "thing.csv").write_bytes(content)
+    with pytest.raises(InputError, match=rf"thing\.csv.*{cause}"):
+        diagnose(tmp_path / "thing.csv")
+
+
+def test_series_can_be_named():
+    text = pd.DataFrame({"a": TRAIN, "b": VAL / 2, "c": VAL / 2}).to_csv()
+    assert of_text(text, train="a", val="b+c").best.val_loss == VAL.min()
+    with pytest.raises(InputError, match="Did you mean 'val_loss'"):
+        diagnose({"val_loss": VAL}, val="val_los")
+
+
+def test_a_folder_of_runs_lists_them(tmp_path):
+    for run in ("one", "two"):
+        (tmp_path / run).mkdir()
+        logs.save(tmp_path / run, "keras events", TRAIN, VAL)
+    with pytest.raises(InputError, match=r"2 runs: .*one, .*two"):
+        diagnose(tmp_path)
+
+
+@pytest.mark.parametrize("kind", [*logs.TEXTS, *logs.FOLDERS])
+def test_no_damage_makes_a_reader_crash(tmp_path, kind):
+    logs.save(tmp_path, kind, TRAIN[:8], VAL[:8])
+    path = max(path for path in tmp_path.rglob("*") if path.is_file())
+    whole = path.read_bytes()
+    pieces = (
+        st.sampled_from([b"nan", b"inf", b"-", b"1e999", b"\n", b'"', b"0", b","]) | st.binary()
+    )
+    edits = st.tuples(st.integers(0, len(whole)), st.integers(0, 60), pieces)
+
+    @settings(max_examples=25)
+    @given(st.lists(edits, min_size=1, max_size=4))
+    def check(edits):
+        content = whole
+        for at, cut, piece in edits:
+            content = content[:at] + piece + content[at + cut :]
+        path.write_bytes(content)
+        with contextlib.suppress(InputError):
+            json.dumps(
+                diagnose(tmp_path if kind in logs.FOLDERS else path).to_dict(), allow_nan=False
+            )
+
+    check()
