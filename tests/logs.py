@@ -115,6 +115,19 @@ TEXTS = {
         "Test set: Average loss: {v}\n"
     ),
     "wrapped": wrapped,
+    "closing block": lambda rows: TEXTS["phases"](rows) + "Top model:\nEpoch: 5\nVal Loss: 0.001\n",
+    "validated again": lambda rows: TEXTS["lightning"](rows) + "0,0,,0.001\n",
+    "headings": lines("Epoch {e}\nTraining:\n  Loss: {t}\nValidation:\n  Loss: {v}\n"),
+    "one name": lines("EPOCH {e}:\nLOSS train {t} valid {v}\n"),
+    "asides": lines("[run-final] step {e},000 loss={t} val_loss={v} (best: val_loss=0.001)\n"),
+    "passes": lines("Epoch: [{e}] Loss {t}\nTest: [0/9] Loss 0.001\nTest: [8/9] Loss 7.0 ({v})\n"),
+    "bar": lines("\r 8%|#| {e}/99 [00:01<00:09, 5.00s/it, train_loss={t}, val_loss={v}]"),
+    "split json": lambda rows: json.dumps(
+        {
+            side: [{"epoch": r[0], "loss": r[at]} for r in rows]
+            for side, at in (("train", 1), ("val", 2))
+        }
+    ),
 }
 FOLDERS = {"keras events": keras_events, "torch events": torch_events, "mlflow": mlflow}
 

@@ -10,9 +10,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.console import Console
 
 import logs
 from fitgap import InputError, diagnose
+from fitgap.report.logs.terminal import show_one
 
 SHARED = Path(__file__).parents[3] / "shared/data/logs"
 MANIFEST = json.loads((SHARED / "manifest.json").read_text()) if SHARED.exists() else []
@@ -95,9 +97,12 @@ def test_accuracy_stands_in_for_a_missing_loss():
     ("content", "cause"),
     [
         (pickle.dumps({"loss": [1.0]}), r"json\.dump"),
-        (b"", "not a training curve"),
+        (b"", "is empty"),
+        (b'{"loss": [0.5, 0.4],}', "damaged"),
         (b"name,age\nAl,3\nBo,4\n", "not a training curve"),
         (b"lr,dropout,val_loss\n.1,.1,.5\n.1,.2,.4\n.2,.1,.7\n.2,.2,.6\n", "table of trials"),
+        (b"lr,train_loss,val_loss\n.1,.1,.5\n.01,.2,.4\n.001,.1,.7\n", "table of trials"),
+        (b"packet loss 3%\npacket loss 30%\n", "not a training curve"),
         (b"a,b,c,d,loss\n1,2,3,4,500\n4,3,2,1,900\n", "no epoch, step or validation"),
         (b'{\n "log_history": [\n  {\n "loss": 0.5,\n "step": 1},\n {"lo', "cut short"),
         (b"epoch,loss_a,loss_b\n1,.5,.6\n2,.4,.5\n", "loss_a, loss_b. Choose with --train"),
@@ -108,6 +113,20 @@ def test_what_is_no_curve_is_refused_by_name(tmp_path, content, cause):
     (tmp_path / "thing.csv").write_bytes(content)
     with pytest.raises(InputError, match=rf"thing\.csv.*{cause}"):
         diagnose(tmp_path / "thing.csv")
+
+
+def test_models_and_folds_are_never_mixed():
+    rows = [(arch, e, TRAIN[e], VAL[e] + (arch == "a")) for e in EPOCHS for arch in "ab"]
+    found = diagnose(pd.DataFrame(rows, columns=["arch", "epoch", "loss", "val_loss"]))
+    assert (found.curves.val, codes(found)) == (tuple(VAL), ["several_runs"])
+    found = diagnose({f"fold{n}": {"loss": TRAIN, "val_loss": VAL} for n in (1, 2)})
+    assert (found.curves.val, codes(found)) == (tuple(VAL), ["other_series"])
+
+
+@pytest.mark.parametrize(("name", "sign"), [("eval_wer", -1), ("eval_rougeL", 1), ("val_em", 1)])
+def test_any_usual_score_is_weighed(name, sign):
+    found = diagnose({"loss": TRAIN, "eval_loss": VAL, name: 0.5 + sign * EPOCHS / 50})
+    assert (found.keep.by, found.keep.index) == (name, 19)
 
 
 def test_series_can_be_named():
@@ -148,3 +167,13 @@ def test_no_damage_makes_a_reader_crash(tmp_path, kind):
             )
 
     check()
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(*[st.none() | st.integers(0, 3) | st.floats()] * 5), max_size=14))
+def test_no_numbers_make_it_crash(rows):
+    names = "epoch", "step", "loss", "val_loss", "val_acc"
+    with contextlib.suppress(InputError):
+        found = diagnose([dict(zip(names, row, strict=True)) for row in rows])
+        json.dumps(found.to_dict(), allow_nan=False)
+        show_one(Console(file=io.StringIO()), found, found.next_steps)

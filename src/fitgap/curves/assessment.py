@@ -57,13 +57,15 @@ class Assessment:
         """Only once the check to keep lies well behind, so never while the score still climbs."""
         behind = len(self.curves.val) - 1 - self.keep.index if self.keep else 0
         late = behind >= max(3, len(self.curves.val) // 5)
-        return self.verdict == "diverged" or (self.verdict == "overfitting" and late)
+        blip = np.isfinite([*self.curves.val[-2:-1], self.curves.train[-1]]).all()
+        blip &= math.isnan(self.curves.val[-1])
+        return (self.verdict == "diverged" and not blip) or (self.verdict == "overfitting" and late)
 
 
 @np.errstate(all="ignore")
 def assess(log: Log, picked: Picked, name: str) -> Assessment:
     run = align(log, picked)
-    found = diagnose_curves(run.curves)
+    found = diagnose_curves(run.curves, picked.comparable)
     series = {"train": "+".join(picked.train) or None, "val": "+".join(picked.val) or None}
     keep = _keep(run, found.best, str(series["val"])) if found.best else None
     return Assessment(
@@ -79,7 +81,10 @@ def assess(log: Log, picked: Picked, name: str) -> Assessment:
         keep=keep,
         gap_opened_at=found.gap_opened_at,
         evidence=(*found.evidence, *_evidence(run, found, keep)),
-        findings=(*_of_the_log(run, picked), *_of_the_curves(run, found, keep)),
+        findings=(
+            *_of_the_log(run, picked),
+            *(_of_the_curves(run, found, keep) if picked.comparable else ()),
+        ),
     )
 
 

@@ -49,7 +49,7 @@ class Diagnosis:
 
 
 @np.errstate(all="ignore")
-def diagnose_curves(curves: Curves) -> Diagnosis:
+def diagnose_curves(curves: Curves, comparable: bool = True) -> Diagnosis:
     """A series that was never logged is all NaN, and is not taken for one that diverged."""
     at, train, val = (np.array(each, float) for each in (curves.at, curves.train, curves.val))
     known, best = np.isfinite(val), None
@@ -66,10 +66,11 @@ def diagnose_curves(curves: Curves) -> Diagnosis:
     if (trained := np.isfinite(train)).any():
         train = np.interp(np.arange(len(train)), np.flatnonzero(trained), train[trained])
     at, train, val = at[known], train[known], val[known]
-    scale = scale_between(train, val)
-    verdict, clearance, why = _judge(train, val, scale)
+    scale = scale_between(train, val) if comparable else None
+    verdict, clearance, why = _judge(train, val, scale, comparable)
     confidence = 0.5 + 0.49 * (1 - math.exp(1 - max(1, clearance))) * (1 if trained.any() else 0.5)
-    opens = gap_opens(train, val) if verdict in ("overfitting", "wide_gap") and not scale else None
+    has_gap = verdict in ("overfitting", "wide_gap") and comparable and not scale
+    opens = gap_opens(train, val) if has_gap else None
     opened = None if opens is None else float(at[opens])
     return Diagnosis(verdict, round(confidence, 2), best, (why,), opened, scale)
 
@@ -87,7 +88,7 @@ def _divergence(train: Floats, val: Floats) -> str | None:
     return None
 
 
-def _judge(train: Floats, val: Floats, scale: float | None) -> Judged:
+def _judge(train: Floats, val: Floats, scale: float | None, comparable: bool) -> Judged:
     trained = bool(np.isfinite(train[0]))
     shape, few = shape_of(train, val), len(val) < _FEWEST_POINTS
     climbs = len(val) > 2 and val[-1] > val[-2] > val[-3] and val[-1] - val[-3] > 0.1 * abs(val[-3])
@@ -101,7 +102,7 @@ def _judge(train: Floats, val: Floats, scale: float | None) -> Judged:
         return "unclear", 1, "Training and validation loss both rose: the training is unstable."
 
     last = slice(-max(1, len(val) // 10), None)
-    fitted, level = float(np.median(train[last])), float(np.median(val[last]))
+    fitted, level = np.median(train[last]), np.median(val[last])
     ends = f"validation loss ended at {readable(val[-1])}"
     ends += f" and training loss at {readable(train[-1])}" if trained else ""
     learnt = (train[0] - fitted) / abs(train[0])
@@ -123,7 +124,7 @@ def _judge(train: Floats, val: Floats, scale: float | None) -> Judged:
         )
 
     gap = (level - fitted * (scale or 1)) / abs(level)
-    if not trained or (scale and gap > _WIDE_GAP):
+    if not (trained and comparable) or (scale and gap > _WIDE_GAP):
         lacks = "is on another scale" if trained else "is missing"
         return "unclear", 1, f"Validation loss levelled off, but training loss {lacks}: {ends}."
     settled = 1 / max(shape.rise, shape.fall, 0.2)

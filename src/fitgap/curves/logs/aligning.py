@@ -29,7 +29,7 @@ def align(log: Log, picked: Picked) -> Aligned:
     train, val = _as_loss(log, picked.train), _as_loss(log, picked.val)
     leading = val or train
     assert leading
-    *earlier, checks = _runs(leading)
+    *earlier, checks = _runs(_until_the_end_of(train, val) if train and val else leading)
     checks = _without_strays(checks)
     if not val:
         checks = checks.take(slice(None, None, 1 + len(checks) // _MOST_WITHOUT_VALIDATION))
@@ -77,15 +77,33 @@ def _clock(series: Series) -> Floats | None:
     return series.step
 
 
+def _until_the_end_of(train: Series, val: Series) -> Series:
+    """Without a last check that no training led up to, such as one of the best checkpoint."""
+    own, theirs = _clock(val), _clock(train)
+    if own is None or theirs is None or len(val) < 4:
+        return val
+    restarted = (np.diff(theirs) < 0)[train.order[1:] > val.order[-2]].any()
+    goes_back = own[-1] < own[-2] and not (restarted and own[-1] <= own.min())
+    counted_on = (  # Lightning numbers it as one more epoch
+        val.step is not None
+        and val.epoch is not None
+        and len(train) >= len(val) - 1
+        and not (theirs % 1).any()
+        and theirs[-1] == own[-2] < own[-1]
+    )
+    return val.take(slice(-1)) if goes_back or counted_on else val
+
+
 def _runs(series: Series) -> list[Series]:
     """A clock that goes back to its start begins a run. One that goes less far resumes it."""
     if (clock := _clock(series)) is None:
         return [series]
     edges = [0, *(np.flatnonzero(np.diff(clock) < 0) + 1).tolist(), len(clock)]
     runs: list[np.ndarray] = []
+    first = 0 if (clock % 1).any() else 1  # whole epochs count from 0 or from 1
     for start, end in pairwise(edges):
         rows = np.arange(start, end)
-        if runs and clock[start] > max(1, clock[runs[-1][0]]):
+        if runs and clock[start] > max(first, clock[runs[-1][0]]):
             rows = np.append((before := runs.pop())[clock[before] < clock[start]], rows)
         runs.append(rows)
     return [series.take(rows) for rows in runs]

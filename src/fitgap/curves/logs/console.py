@@ -6,65 +6,102 @@ from collections.abc import Iterator, Sequence
 
 from fitgap.curves.logs.names import SIDES, clock_of, read_name, words_of
 from fitgap.curves.logs.records import Record
+from fitgap.curves.logs.series import Framework
 
 _NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:e[-+]?\d{1,3})?|[-+]?(?:nan|inf)\b"
 _PAIR = re.compile(
-    r"(?<![a-z_/])(?P<name>(?:[a-z]{1,20}\.? ){0,2}[a-z][\w/@]{0,60}?(?: ?\(%\))?)"
+    r"(?<![a-z_/])(?P<name>(?:[a-z]{1,20}\.? ){0,2}[a-z](?:[\w/@]|-(?=[a-z])){0,60}?(?: ?\(%\))?)"
     r"['\"\]]?(?:\s{0,3}[:=]\s{0,9}|\s{1,9})[\['#]?\s{0,5}(?:tensor\(|np\.float\d\d\()?"
     rf"(?P<value>{_NUMBER})(?:\s?/\s?(?P<of>\d{{1,30}})| \((?P<mean>\d{{1,9}}\.\d{{1,9}})\))?",
     re.IGNORECASE,
 )
-_CLOCK_WITHIN = re.compile(
-    r"(?i)(loss) (?:at|after|for|in|of) ((?:epoch|step) \d{1,9})\s?(?:is|[:=])"
-)
+_ANY_SIDE = "|".join(SIDES)
+# Other ways to say `train loss: 0.5`, and tags such as [best] that say nothing of a value.
+_REWORDINGS = {
+    re.compile(pattern, re.IGNORECASE): plainly
+    for pattern, plainly in {
+        r"loss (?:at|after|for|in|of) ((?:epoch|step) \d{1,9}) ?(?:is|[:=])": r"\1, loss:",
+        rf"loss:? train:? ({_NUMBER}),? ({_ANY_SIDE})\b": r"train loss: \1, \2 loss",
+        rf"train/({_ANY_SIDE}) loss\W{{1,3}}({_NUMBER}) ?/": r"train loss: \2, \1 loss: ",
+        rf"\bloss\W{{1,3}}({_NUMBER}) \(({_ANY_SIDE})\)": r"\2 loss: \1",
+        rf"\bloss ?[(\[]({_ANY_SIDE})[)\]]": r"\1 loss",
+        r"loss -+>? (?=\d)": "loss: ",
+        rf"\[(?!(?:{_ANY_SIDE})\]|[^\]]{{0,60}}(?:epoch|step|iter|loss))[a-z][\w .-]{{0,60}}\]": "",
+        r"(?<=[ =:]\d),(?=\d{3}\b)|(?<=[ =:,]\d\d),(?=\d{3}\b)|(?<=[ =:,]\d{3}),(?=\d{3}\b)": "",
+    }.items()
+}
+_HEADING = re.compile(rf"(?i)\W{{0,40}}({_ANY_SIDE})(?: \w{{1,12}})?\W{{0,40}}")
+_COUNTER = re.compile(r"\[ ?\s{0,4}(\d{1,9})/\d{1,9}\]")
 _ASIDE = re.compile(r"(?i)\b(?:best|sav(?:ed|ing)|restor|early.?stop|final|improve|ETA: \S+ -)")
-_SIDE = re.compile(rf"(?i)(?<![\w/])({'|'.join(SIDES)})(?![\w/])")
+_SIDE = re.compile(rf"(?i)(?<![\w/])({_ANY_SIDE})(?![\w/])")
 _BAR = re.compile(r"\d(?:it|batch)/s|\ds/(?:it|batch)")
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]|\x08")
+_CLUES: dict[str, Framework] = {
+    "eval_runtime": "transformers",
+    "v_num=": "lightning",
+    "s - loss: ": "keras",
+    "/step - ": "keras",
+}
 _LONGEST_LINE, _NARROWEST_TERMINAL = 4000, 79
 
 
 def console_records(lines: Sequence[str], wanted: Sequence[str]) -> list[Record]:
     records: list[dict[str, float]] = []
-    epoch, redrawn = None, False
+    epoch, heading, earlier = None, "", ""
     for line in _unwrapped([_ESCAPES.sub("", line[-_LONGEST_LINE:]) for line in lines]):
-        record = _read(_CLOCK_WITHIN.sub(r"\2, \1:", line), wanted)
-        if "epoch" in record and epoch is None:  # a pasted log may lack its first heading
-            for earlier in records:
-                earlier["epoch"] = record["epoch"] - 1
-        epoch = record.pop("epoch", epoch)
-        if record.keys() - {"step"}:
+        for pattern, plainly in _REWORDINGS.items():
+            line = pattern.sub(plainly, line)
+        if match := _HEADING.fullmatch(line):
+            heading = match[1]
+        record = _read(line, "" if "epoch" in line.lower() else heading, wanted)
+        if "epoch" in record:
+            for each in records if epoch is None else ():  # a pasted log may lack its first heading
+                each["epoch"] = record["epoch"] - 1
+            epoch, heading = record["epoch"], ""
+        if record.keys() - {"epoch", "step"}:
             record |= {} if epoch is None else {"epoch": epoch}
-            bar = bool(_BAR.search(line))
-            if (
-                bar
-                and redrawn
-                and records[-1].keys() <= record.keys()
-                and records[-1].get("epoch") == epoch
-            ):
+            if records and _updates(record, line, records[-1], earlier):
                 records.pop()
             records.append(record)
-            redrawn = bar
+            earlier = line
     return list(records)
 
 
-def _read(line: str, wanted: Sequence[str]) -> dict[str, float]:
+def console_framework(text: str) -> Framework:
+    return next((name for clue, name in _CLUES.items() if clue in text), "pytorch")
+
+
+def _updates(record: Record, line: str, last: Record, last_line: str) -> bool:
+    """Whether a line only redraws a progress bar, or carries on a pass over validation batches."""
+    if last.keys() - record.keys() or record.get("epoch") != last.get("epoch"):
+        return False
+    if _BAR.search(line) and _BAR.search(last_line):
+        return "epoch" in record or record == last
+    counts = [_COUNTER.findall(each) for each in (last_line, line)]
+    validates = all(read_name(key).side in ("val", "test") or clock_of(key) for key in record)
+    return validates and all(counts) and int(counts[0][-1]) < int(counts[1][-1])
+
+
+def _read(line: str, side: str, wanted: Sequence[str]) -> dict[str, float]:
     record: dict[str, float] = {}
-    side, end, measured = "", 0, False
+    end, measured = 0, False
     for pair in _PAIR.finditer(line):
         name, value = pair["name"], float(pair["mean"] or pair["value"])
         side = (_SIDE.findall(line, end, pair.end("name")) or [side])[-1]
-        aside = not measured and _ASIDE.search(line, end, pair.end())
-        end, last = pair.end(), name.rpartition(" ")[2]
-        if aside:
+        aside, end, last = _ASIDE.search(line, end, pair.end()), pair.end(), name.rpartition(" ")[2]
+        if aside and not measured:
             return {}
         if clock := clock_of(last):
             record.setdefault(clock, value)
-        elif name in wanted or (read_name(name).measure and read_name(last).measure):
+        elif not aside and (
+            name in wanted or (read_name(name).measure and read_name(last).measure)
+        ):
             unsided = side and not SIDES.keys() & words_of(name)
             total = float(pair["of"] or 0)
             is_share = total and "accuracy" in words_of(name)
-            record[f"{side} {name}" if unsided else name] = value / total if is_share else value
+            record.setdefault(
+                f"{side} {name}" if unsided else name, value / total if is_share else value
+            )
             measured = True
     return record
 

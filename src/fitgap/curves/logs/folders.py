@@ -11,7 +11,7 @@ import numpy as np
 from fitgap.curves.logs.events import read_events
 from fitgap.curves.logs.names import SIDES, words_of
 from fitgap.curves.logs.records import number
-from fitgap.curves.logs.series import Log, Series
+from fitgap.curves.logs.series import LONGEST_CLOCK, Log, Series
 from fitgap.errors import InputError
 from fitgap.wording import listed
 
@@ -47,7 +47,7 @@ def likely_logs(files: Sequence[Path]) -> list[Path]:
         return int(match[1]) if match else -1
 
     logs = [path for path in files if path.suffix.lower() in _LOG_SUFFIXES]
-    logs = [path for path in logs if _USUAL.search(path.stem)] or logs
+    logs.sort(key=lambda path: not _USUAL.search(path.stem))
     saved = [path for path in logs if checkpoint(path) >= 0]
     last = {path.parent.parent: checkpoint(path) for path in sorted(saved, key=checkpoint)}
     return [
@@ -67,10 +67,14 @@ def read_tensorboard(files: Sequence[Path], name: str) -> Log:
     for path in files:
         folder = path.resolve().parent
         words = words_of(folder.name)
-        sided = len(words) <= 3 and bool(SIDES.keys() & {*words[:1], *words[-1:]})
-        sided = sided and any(other.resolve().parent != folder for other in files)
+        ends = [*words[-1:], *words[:1] * (len(words) <= 3)]
+        side = next((word for word in ends if word in SIDES), None)
+        sided = side and any(other.resolve().parent != folder for other in files)
         for tag, series in read_events(path).items():
-            run, key = (folder.parent, f"{folder.name}/{tag}") if sided else (folder, tag)
+            # A chart's title may name both sides, as in "Training vs. Validation Loss".
+            own = [word for word in words_of(tag) if word not in (*SIDES, "vs")]
+            named = " ".join(own) if SIDES.keys() & words_of(tag) and "vs" in words else tag
+            run, key = (folder.parent, f"{side}/{named}") if sided else (folder, tag)
             runs.setdefault(run, {}).setdefault(key, []).append(series)
     refuse_several(list(runs), name)
     return Log({tag: _joined(parts) for run in runs.values() for tag, parts in run.items()})
@@ -82,19 +86,29 @@ def read_mlflow(files: Sequence[Path], name: str) -> Log:
         path: next((p for p in path.parents if p.name == "metrics"), path.parent) for path in files
     }
     refuse_several(sorted({home.parent for home in homes.values()}), name)
-    found = {}
+    found, others = {}, 0
     for path, home in homes.items():
         lines = path.read_text(errors="replace").split("\n")[:-1]
         cells = ([number(cell) for cell in line.split()[:3]] for line in lines)
-        rows = np.array([row for row in cells if len(row) == 3 and None not in row], float)
-        if len(rows):
-            times, values, steps = rows[np.lexsort((rows[:, 0], rows[:, 2]))].T
-            if stepped := steps[0] != steps[-1]:
-                steps, firsts = np.unique(steps, return_index=True)
-                times, values = steps, values[firsts]
+        rows = np.array([row for row in cells if len(row) == 3 and None not in row], float).reshape(
+            -1, 3
+        )
+        if len(rows := rows[(np.abs(rows[:, ::2]) < LONGEST_CLOCK).all(axis=1)]):
+            rows = rows[np.argsort(rows[:, 0], kind="stable")]
+            if stepped := bool(np.ptp(rows[:, 2])):
+                # A first step with a new value begins another run; lines may come in any order.
+                starts = rows[rows[:, 2] == rows[:, 2].min()]
+                starts = starts[np.sort(np.unique(starts[:, 1], return_index=True)[1])]
+                goes_on = rows[:, 0][rows[:, 2] > rows[:, 2].min()].max()
+                starts = starts[: max(1, int((starts[:, 0] < goes_on).sum()))]
+                others = max(others, len(starts) - 1)
+                rows = rows[rows[:, 0] >= starts[-1, 0]] if len(starts) > 1 else rows
+                rows = rows[np.unique(rows[:, 2], return_index=True)[1]]
+            times, values, steps = rows.T
+            times = steps if stepped else times
             series = Series(values, times, step=steps if stepped else None)
             found[path.relative_to(home).as_posix()] = series
-    return Log(found)
+    return Log(found, others=others)
 
 
 def refuse_several(runs: Sequence[Path], name: str) -> None:

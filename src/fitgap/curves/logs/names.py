@@ -15,8 +15,23 @@ SIDES |= dict.fromkeys(("val", "valid", "validation", "validate", "validating"),
 SIDES |= dict.fromkeys(("eval", "evaluation", "dev", "vld", "holdout"), "val")
 
 # Each in order of preference.
-LOSSES = ("loss", "nll", "ce", "bce", "mse", "rmse", "mae", "ppl", "bpc", "error", "wer", "cer")
-SCORES = ("map", "f1", "accuracy", "auc", "iou", "dice", "bleu", "rouge", "r2", "psnr", "ssim")
+ERRORS = ("error", "wer", "cer")
+LOSSES: tuple[str, ...] = ("loss", "nll", "ce", "bce", "mse", "rmse", "mae", "ppl", "bpc", *ERRORS)
+LOSSES += ("mape", "msle", "fid")
+SCORES: tuple[str, ...] = (
+    "map",
+    "f1",
+    "accuracy",
+    "auc",
+    "iou",
+    "dice",
+    "bleu",
+    "rouge",
+    "r2",
+    "psnr",
+    "ssim",
+)
+SCORES += ("em", "mcc", "kappa", "pearson", "spearman", "precision", "recall")
 
 _SPELLINGS = {
     r"root mean squared? error": "rmse",
@@ -24,10 +39,18 @@ _SPELLINGS = {
     r"mean absolute error": "mae",
     r"(?:binary |sparse )?(?:categorical )?cross ?entropy": "ce",
     r"losses|cost|log ?loss": "loss",
+    r"v ?loss": "val loss",
+    r"t ?loss": "train loss",
     r"perplexity": "ppl",
     r"err|error rate": "error",
-    r"m ?ap ?(?:50 95|0 5 0 95)(?: b)?": "map",
-    r"m ?ap ?(?:50|0 5)(?: b)?": "map loose",
+    r"m ?ap ?(?:50 95|0 5 0 95) b": "map box",  # a mask's or a pose's comes first
+    r"m ?ap ?(?:50 95|0 5 0 95)(?: [mp])?": "map",
+    r"m ?ap ?(?:50|0 5)": "map at half",
+    r"rouge ?(?:1|2|l|lsum)": "rouge",
+    r"matthews(?: correlation)?": "mcc",
+    r"exact match": "em",
+    r"pearsonr": "pearson",
+    r"spearmanr": "spearman",
     r"f1 score|f 1": "f1",
     r"(?:acc ?|top ?|prec ?)1(?: acc| accuracy)?": "accuracy",
     r"(?:binary |(?:sparse )?categorical )?acc(?:uracy)?": "accuracy",

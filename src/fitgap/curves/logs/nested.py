@@ -8,22 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from fitgap.curves.logs.names import clock_of
+from fitgap.curves.logs.names import read_name
 from fitgap.curves.logs.records import Record, from_records
-from fitgap.curves.logs.series import Log, Series
+from fitgap.curves.logs.series import Log, side_by_side
 from fitgap.errors import InputError
 
 _DEEPEST = 4
 _PYTHON = {"'": '"', "nan": "NaN", "inf": "Infinity", "None": "null"}
 
 
-def read_json(text: str, lines: Sequence[str], name: str) -> Log | None:
+def read_json(lines: Sequence[str], name: str) -> Log | None:
     """None if the text is neither one document nor mostly one to a line."""
+    text = "\n".join(lines)
     if not re.match(r"""\s*(?:\[\s*)?(?:\{\s*["']|\{?\s*$)""", text[:1000]):
         return None
     if (document := _parsed(text)) is not None:
         return from_structure(document, name)
-    if sum(isinstance(_parsed(line), dict) for line in lines[:20]) < min(20, len(lines)) // 2:
+    if sum(isinstance(_parsed(line), dict) for line in lines[:20]) < min(20, len(lines) + 1) // 2:
         if re.match(r"\s*[{\[]\s*[\r\n{]|\s*\{\"[^\"]*\": ?[\[{]", text[:1000]):
             raise InputError(f"{name} is JSON that is damaged or cut short. Save it again.")
         return None
@@ -40,20 +41,27 @@ def from_structure(data: Any, name: str) -> Log:
         return from_records((_flat(row) for row in rows if isinstance(row, Mapping)), name)
     leaves = _flat(data)
     columns = {key: found for key, value in leaves.items() if (found := _column(value))}
-    if tables := [each for each in columns.values() if isinstance(each[0], Mapping)]:
-        log = from_structure(max(tables, key=len), name)
-        return replace(log, framework="transformers") if "log_history" in data else log
+    tables = {key: rows for key, rows in columns.items() if isinstance(rows[0], Mapping)}
+    sided = {key: rows for key, rows in tables.items() if read_name(key).side}
+    if len(sided) > 1:
+        return side_by_side({f"{key}/": from_structure(rows, name) for key, rows in sided.items()})
+    if (
+        longest := max(columns, key=lambda key: (len(columns[key]), key in tables), default="")
+    ) in tables or "log_history" in tables:
+        log = from_structure(tables.get("log_history") or tables[longest], name)
+        return replace(log, framework="transformers") if "log_history" in tables else log
     if not columns:
         return from_records([leaves], name)
     # Columns of other lengths were logged at other rates, so each length is a table of its own.
-    series: dict[str, Series] = {}
-    for length in {len(column) for column in columns.values()}:
-        alike = {key: column for key, column in columns.items() if len(column) == length}
-        log = from_records(_rows(alike), name)
-        series |= {k: replace(s, order=(s.order + 1) / length) for k, s in log.series.items()}
-        if len(alike) == len(columns):
-            return log
-    return Log({key: series[key] for key in columns if key in series and not clock_of(key)})
+    logs = [
+        from_records(
+            _rows({key: each for key, each in columns.items() if len(each) == length}), name
+        )
+        for length in sorted({len(column) for column in columns.values()})
+    ]
+    if len(logs) == 1:
+        return logs[0]
+    return side_by_side({"": Log({key: each for log in logs for key, each in log.series.items()})})
 
 
 def _parsed(text: str) -> Any:

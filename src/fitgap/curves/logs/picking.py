@@ -1,11 +1,12 @@
 """Choose, among a log's series, the training loss, the validation loss and the task's score."""
 
 import difflib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fitgap.curves.logs.names import LOSSES, SCORES, read_name, words_of
+from fitgap.curves.logs.names import ERRORS, LOSSES, SCORES, read_name, words_of
 from fitgap.curves.logs.series import Framework, Log
 from fitgap.errors import InputError
 from fitgap.wording import listed
@@ -22,6 +23,11 @@ class Picked:
     metric: str | None
     passed_over: Names = ()
 
+    @property
+    def comparable(self) -> bool:
+        """The gap between a loss and a score's shortfall would mean nothing."""
+        return len({read_name(key).measure in SCORES for key in (*self.train, *self.val)}) == 1
+
 
 def pick(log: Log, name: str, train: str | None, val: str | None, metric: str | None) -> Picked:
     """The choice depends on names and lengths alone, never on their order."""
@@ -32,7 +38,7 @@ def pick(log: Log, name: str, train: str | None, val: str | None, metric: str | 
     elif not measures:
         found = f"It has {listed(sorted(log.series))}; if" if log.series else "If"
         raise InputError(
-            f"{name} is not a training curve: no loss or accuracy was found in it. {found} it is "
+            f"{name} is not a training curve: it has no loss or accuracy values. {found} it is "
             "one, name its series with --train and --val."
         )
     elif len({read_name(key).run for key in measures}) > 1:
@@ -48,18 +54,14 @@ def pick(log: Log, name: str, train: str | None, val: str | None, metric: str | 
     if not (picked or any(given)):
         _refuse_doubt(log, training, name)
     trained = given[0] or _training(log, training, picked)
-    # fastai and Ultralytics score only validation rows, and do not say so.
-    unsided = (key for key in training if not read_name(key).side and key not in trained)
-    implied = [key for key in unsided if picked == ("valid_loss",) or key.startswith("metrics/")]
-    scores = [
-        key
-        for key in (*validating, *implied)
-        if picked and key not in picked and read_name(key).measure in SCORES
-        if 2 * len(log.series[key]) >= len(log.series[picked[0]])
-    ]
-    part = read_name(picked[0]).part if len(picked) == 1 else ()
-    best = _best(scores, lambda key: (read_name(key).part != part, _rank(log, key)))
-    return Picked(trained, picked, (*given[2], *best, None)[0], passed_over)
+    if passed_over and not trained:  # one of them may be the training set
+        raise InputError(f"{name} has only {listed([*picked, *passed_over])}. {_CHOOSE}")
+    return Picked(
+        trained,
+        picked,
+        (*given[2], *_score(log, validating, training, trained, picked), None)[0],
+        passed_over,
+    )
 
 
 def framework_of(log: Log, picked: Picked) -> Framework:
@@ -72,11 +74,15 @@ def framework_of(log: Log, picked: Picked) -> Framework:
         "keras": picked.train in (("loss",), ("train/epoch_loss",)) and val.startswith("val"),
         "fastai": (picked.train, val) == (("train_loss",), "valid_loss"),
         "lightning": "hp_metric" in names
-        or (any(s.epoch is not None and s.step is not None for s in trained) and val == "val_loss"),
+        or (
+            any(s.epoch is not None and s.step is not None for s in trained)
+            and val in ("val_loss", "val/loss")
+        ),
     }
     return log.framework or next((name for name, found in clues.items() if found), "pytorch")
 
 
+_REPEAT = re.compile(r"(?:fold|run|seed|model|trial|split)\d*")
 _CHOOSE = "Choose with --train NAME and --val NAME."
 
 
@@ -111,7 +117,13 @@ def _validation(log: Log, names: Sequence[str], training: Sequence[str]) -> tupl
     """Parts of a loss that training also has are added up. Others are sets of validation rows."""
     best = _best(names, lambda key: _rank(log, key))
     parts, trained = ({read_name(key).part for key in keys} for keys in (best, training))
-    if len(best) == len(parts) > 1 and parts <= trained and read_name(best[0]).measure == "loss":
+    repeats = any(_REPEAT.fullmatch(word) for part in parts for word in part)
+    if (
+        len(best) == len(parts) > 1
+        and not repeats
+        and parts <= trained
+        and read_name(best[0]).measure == "loss"
+    ):
         return tuple(key for key in log.series if key in best), ()
     best.sort(key=lambda key: -len(log.series[key]))
     return tuple(best[:1]), tuple(best[1:])
@@ -139,13 +151,42 @@ def _training(log: Log, names: Sequence[str], val: Names) -> Names:
     return tuple(dict.fromkeys(key for each in val or ("loss",) for key in twin(each)))
 
 
+def _score(
+    log: Log, validating: Sequence[str], training: Sequence[str], trained: Names, picked: Names
+) -> list[str]:
+    # fastai and Ultralytics score only validation rows, and do not say so.
+    unsided = (key for key in training if not read_name(key).side and key not in trained)
+    implied = [key for key in unsided if picked == ("valid_loss",) or key.startswith("metrics/")]
+    scores = [
+        key
+        for key in (*validating, *implied)
+        if picked and key not in picked and read_name(key).measure in (*SCORES, *ERRORS)
+        if 2 * len(log.series[key]) >= len(log.series[picked[0]])
+    ]
+    part = read_name(picked[0]).part if len(picked) == 1 else ()
+
+    def as_score(key: str) -> tuple[Any, ...]:
+        own = read_name(key)
+        place = (*SCORES, *ERRORS).index(str(own.measure))
+        return (
+            own.side == "test",
+            own.part != part and own.measure != "map",
+            place,
+            len(own.part),
+            own.per_batch,
+        )
+
+    return _best(scores, as_score)
+
+
 def _refuse_doubt(log: Log, training: Sequence[str], name: str) -> None:
     """No name says validation, though there may be some."""
     best = _best(training, lambda key: _rank(log, key))
     if len(best) > 1 and not any(read_name(key).side for key in best):
         raise InputError(f"{name} does not say which is validation: {listed(best)}. {_CHOOSE}")
     clocked = any(s.epoch is not None or s.step is not None for s in log.series.values())
-    if not clocked and not read_name(best[0]).side and len(log.series) > len(training) + 3:
+    plain = best[0].lower() == "loss" and len(log.series) <= len(training) + 1
+    if not (clocked or plain or read_name(best[0]).side):
         raise InputError(
             f"{name} is not a training curve: it has {best[0]!r}, but no epoch, step or "
             "validation. If it is one, name its series with --train and --val."

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from fitgap.curves.logs.names import SIDES, clock_of, read_name, words_of
-from fitgap.curves.logs.series import Floats, Log, Series
+from fitgap.curves.logs.series import LONGEST_CLOCK, Floats, Log, Series
 from fitgap.errors import InputError
 
 Record = Mapping[str, Any]
 
 _NAMES_A_SERIES = {"tag", "key", "metric", "name"}
 _NAMES_A_RUN = {"model", "run", "experiment", "fold", "seed", "trial", "model name", "run id"}
+_NAMES_A_RUN |= {"arch", "architecture", "variant", "method", "name", "optimizer", "algorithm"}
 _SETTINGS = {"trial", "params", "config", "dropout", "hidden", "layers", "units", "optimizer"}
 _SETTINGS |= {"activation", "decay", "size", "seed", "fold", "model", "epochs", "depth"}
 _WRAPPED = re.compile(r"(?:tensor|np\.float\d+)\(([^,)]{1,40}).*|\[([^,]{1,40})\]|(.{1,40})%")
@@ -51,8 +52,10 @@ def from_records(records: Iterable[Record], name: str) -> Log:
     _refuse_other_tables(columns, settings, len(run_of), name)
     if not columns:
         return Log()
-    last_run = np.array(run_of) == run_of[-1] if () not in runs else np.ones(len(run_of), bool)
     epoch, step = (_clock(columns, kind, len(run_of)) for kind in ("epoch", "step"))
+    clock = epoch if step is None else step
+    several = () not in runs and not (clock is not None and (np.diff(clock) > 0).all())
+    last_run = (np.array(run_of) == run_of[-1]) | (not several)
     closing = _closing_row(columns, len(run_of))
     found = {}
     for key, column in columns.items():
@@ -61,7 +64,7 @@ def from_records(records: Iterable[Record], name: str) -> Log:
         if len(column) and not clock_of(key):
             axes = (_at_rows(axis, column.order) for axis in (epoch, step))
             found[key] = Series(column.values, column.order, *axes)
-    return Log(found, others=len(runs) - 1 if () not in runs else 0)
+    return Log(found, others=(len(runs) - 1) * several)
 
 
 def number(cell: Any) -> float | None:
@@ -80,7 +83,11 @@ def _spread(record: Record) -> Record:
             side = cell.strip()
         elif isinstance(cell, str) and key.lower() in _NAMES_A_SERIES:
             value = record.get("value", record.get("Value"))
-            record = record if value is None else {**record, cell: value}
+            record = (
+                record
+                if value is None
+                else {cell if k == key else k: value if k == key else v for k, v in record.items()}
+            )
     if not side:
         return record
     return {f"{side} {k}" if read_name(k).measure else k: cell for k, cell in record.items()}
@@ -98,17 +105,21 @@ def _refuse_other_tables(
     columns: Mapping[str, Series], settings: Mapping[str, list[str]], count: int, name: str
 ) -> None:
     """What sets a curve apart is a clock that mostly moves forward."""
-    for key, column in columns.items():
-        moves = np.diff(column.values[np.isfinite(column.values)])
-        if (
-            clock_of(key)
-            and words_of(key) != ("epochs",)
-            and (moves > 0).sum() > 2 * (moves < 0).sum()
-        ):
-            return
+    clocks = [
+        column.values
+        for key, column in columns.items()
+        if clock_of(key) and words_of(key) != ("epochs",)
+    ]
+    moves = [np.diff(values[np.isfinite(values)]) for values in clocks]
+    ticks = any((each > 0).sum() > 2 * (each < 0).sum() for each in moves)
+    first = next(iter(columns), "")
+    if not ticks and words_of(first) in (("lr",), ("learning", "rate")) and len(columns) > 1:
+        settings = {first: list(map(str, columns[first].values)), **settings}
     for key, cells in settings.items():
         counts = clock_of(key) and key in columns and (np.diff(columns[key].values) == 1).all()
-        if not counts and sum(a != b for a, b in pairwise(cells)) > max(1, count / 4):
+        each_its_own = "trial" in words_of(key) and len(set(cells)) == count > 2
+        changes = sum(a != b for a, b in pairwise(cells)) > max(1, count / 4)
+        if each_its_own or (changes and not (ticks or counts)):
             raise InputError(
                 f"{name} is not a training curve: {key!r} changes from row to row, as in a table "
                 "of trials. Give the log of one training, with a row per epoch or step."
@@ -125,7 +136,7 @@ def _clock(columns: Mapping[str, Series], kind: str, count: int) -> Floats | Non
     column = columns[min(named, key=lambda key: (-len(columns[key]), len(key), key))]
     clock = np.full(count, np.nan)
     clock[column.order.astype(np.intp)] = column.values
-    return clock
+    return np.where(np.abs(clock) < LONGEST_CLOCK, clock, np.nan)
 
 
 def _at_rows(clock: Floats | None, rows: Floats) -> Floats | None:

@@ -1,6 +1,7 @@
 """What every reader returns."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Framework = Literal["pytorch", "keras", "lightning", "transformers", "ultralytics", "fastai"]
+
+LONGEST_CLOCK = 1e15  # an epoch, a step or a time beyond this is damage
 
 
 @dataclass(frozen=True)
@@ -34,3 +37,13 @@ class Log:
     series: dict[str, Series] = field(default_factory=dict)
     framework: Framework | None = None
     others: int = 0
+
+
+def side_by_side(logs: Mapping[str, Log]) -> Log:
+    """Logs that each span the same run, by what is to go before their names."""
+    series = {
+        prefix + name: replace(each, order=(each.order + 1) / (each.order[-1] + 1))
+        for prefix, log in logs.items()
+        for name, each in log.series.items()
+    }
+    return Log(series)

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from fitgap.curves.logs import folders
-from fitgap.curves.logs.console import console_records
+from fitgap.curves.logs.console import console_framework, console_records
 from fitgap.curves.logs.names import read_name
 from fitgap.curves.logs.nested import from_structure, read_json
 from fitgap.curves.logs.records import from_records
-from fitgap.curves.logs.series import Log
+from fitgap.curves.logs.series import Log, side_by_side
 from fitgap.curves.logs.table import table_records
 from fitgap.errors import InputError
 from fitgap.limits import check_count, check_memory
@@ -55,14 +55,19 @@ def read_bytes(raw: bytes, name: str, wanted: Sequence[str] = (), growing: bool 
         )
     text = raw.decode(encoding_of(raw[:200_000]) or "utf-8", "replace").lstrip("\ufeff")
     lines = re.split(r"[\r\n]+", text.replace("\0", ""))
-    lines = [line for line in lines[: -1 if growing else None] if line.strip()]
-    if log := read_json(text, lines, name):
+    growing = growing or bool(re.search(r"[,=:] ?0\.?$", lines[-1][-5:]))  # cut off in a number
+    lines = [
+        line for line in lines[: -1 if growing else None] if line.strip() and line[:3] != "```"
+    ]
+    if not lines:
+        raise InputError(f"{name} is empty. Give the log once the training has written to it.")
+    if log := read_json(lines, name):
         return log
     table = from_records(table_records(lines, wanted) or (), name)
     if _measures(table, wanted) > (1, 2) or _measures(table, wanted)[1:] > (len(lines) / 2,):
         return table
     printed = from_records(console_records(lines, wanted), name)
-    printed = replace(printed, framework="keras") if " - val_loss: " in text else printed
+    printed = replace(printed, framework=console_framework(text))
     return max(table, printed, key=lambda log: _measures(log, wanted))
 
 
@@ -100,7 +105,17 @@ def _read_folder(folder: Path, name: str, wanted: Sequence[str], growing: bool) 
     best = max(found, key=lambda path: found[path][0], default=None)
     if best is None or (events and not found[best][0][0]):
         return folders.read_tensorboard(events, name)
-    folders.refuse_several([path for path in found if path.name == best.name], name)
+    sides = {read_name(path.stem).side: found[path][1] for path in found}
+    val = sides.get("val") or sides.get("test")
+    if val and "train" in sides and not _measures(sides["train"], wanted)[0]:
+        return side_by_side({"train/": sides["train"], "val/": val})
+    names = found[best][1].series.keys()
+    alike = (
+        p
+        for p in found
+        if p.name == best.name or (p.suffix == best.suffix and found[p][1].series.keys() == names)
+    )
+    folders.refuse_several(list(alike), name)
     return found[best][1]
 
 

@@ -28,7 +28,7 @@ def _fields(run: Assessment | None, framework: str) -> dict[str, object]:
     if framework in ("keras", "transformers"):  # TensorBoard's tags are not the frameworks' names
         monitor = monitor.replace("validation/epoch_", "val_").replace("eval/", "eval_")
     length = "num_train_epochs=2"
-    if run and keep:
+    if run and keep and run.unit != "check":
         option = "num_train_epochs" if run.unit == "epoch" else "max_steps"
         length = f"{option}={math.ceil(keep.at * 1.25)}"
     return {
@@ -41,6 +41,7 @@ def _fields(run: Assessment | None, framework: str) -> dict[str, object]:
         if keep and keep.step
         else "the best checkpoint",
         "length": length,
+        "strategy": "steps" if run and run.unit != "epoch" else "epoch",
     }
 
 

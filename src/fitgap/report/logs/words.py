@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -30,7 +31,8 @@ def series_used(run: Assessment) -> str:
 
 def comparison(runs: Sequence[Assessment]) -> list[tuple[str, ...]]:
     """A row of COLUMNS per log, named without the folders that all share."""
-    shared = os.path.commonprefix([run.log for run in runs]).rfind(os.sep) + 1
+    folders = zip(*(run.log.split(os.sep)[:-1] for run in runs), strict=False)  # noqa: PTH206
+    shared = sum(len(names[0]) + 1 for names in takewhile(lambda n: len(set(n)) == 1, folders))
 
     def row(number: int, run: Assessment) -> tuple[str, ...]:
         scores: tuple[str, ...] = ("",) * 4
