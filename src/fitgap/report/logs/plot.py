@@ -7,6 +7,7 @@ import numpy as np
 from rich.text import Text
 
 from fitgap.curves.assessment import Assessment
+from fitgap.curves.noise import Floats
 from fitgap.report.logs.words import plotted
 from fitgap.wording import readable
 
@@ -30,8 +31,8 @@ def plot(runs: Sequence[Assessment], width: int, coloured: bool) -> Text:
     cells, styles = np.zeros((_ROWS, columns), int), np.full((_ROWS, columns), "", object)
     legend = Text(" " * (margin + 2))
     for (name, (x, y)), colour in zip(lines.items(), cycle(_COLOURS)):
-        across = np.interp(x, (xs.min(), xs.max()), (0, 2 * columns - 1))
-        down = np.interp(scaled(y), scaled([ys.min(), ys.max()]), (4 * _ROWS - 1, 0))
+        across = _shares(x, xs) * (2 * columns - 1)
+        down = (1 - _shares(scaled(y), scaled(ys))) * (4 * _ROWS - 1)
         along = np.union1d(across, np.linspace(across[0], across[-1], 20 * columns))
         dashed = not coloured and len(lines) == 2 and name == next(iter(lines))
         along = along[along.round() % 4 < 2] if dashed else along
@@ -49,3 +50,8 @@ def plot(runs: Sequence[Assessment], width: int, coloured: bool) -> Text:
     first, last = f"{unit} {xs.min():.10g}", f"{xs.max():.10g}"
     text.append(f"{'':{margin}} └{first} {'─' * (columns - len(first + last) - 2)} {last}\n", "dim")
     return text + legend + Text("(log scale)" * logarithmic, "dim")
+
+
+def _shares(values: Floats, every: Floats) -> Floats:
+    """From 0 at the lowest of `every` to 1 at the highest."""
+    return np.round((values - float(every.min())) / (float(np.ptp(every)) or 1), 6)
