@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import fitgap
 from fitgap import InputError
 from fitgap.api.model_files import model_files
 from fitgap.study.images import planning
+from fitgap.training.ensemble import Ensemble
 from samples import customers, hooks
 
 BACKBONE = "resnet18.a1_in1k"
@@ -129,7 +131,11 @@ def test_a_backbone_is_tuned_where_that_is_affordable_and_better(tmp_path):
     )
     result = fitgap.fit(train, test=test, backbone=BACKBONE, image_size=32, images="digits")
     assert result.study.images.backbone_use == "tuned"
-    assert result.study.attribution["loss"]["fine_tuning"].gain > 0
+    tuned = result.ensemble.teams[0]
+    first_layers = tuned.weights["backbone.conv1.weight"]
+    assert not torch.equal(first_layers[0], first_layers[1])
+    alone = replace(result, ensemble=Ensemble.of(result.ensemble.objective, tuned), backbone=None)
+    assert np.mean(alone.predict(test) != test["labels"]) < result.study.baseline.test["error"]
     lines_add_up(result.to_dict())
     loss = log_loss(test["labels"], fitgap.load(result.save(tmp_path / "run")).predict_proba(test))
     assert loss == pytest.approx(result.study.final.test["loss"], 1e-4)

@@ -14,11 +14,7 @@ def breast_cancer() -> pd.DataFrame:
     return frame.assign(diagnosis=sample.target_names[sample.target])
 
 
-def digits() -> dict[str, Any]:
-    """The first 600 of Alpaydin and Kaynak's handwritten digits, 8 pixels a side."""
+def digits(rows: slice, name: str) -> dict[str, Any]:
+    """Of Alpaydin and Kaynak's handwritten digits, 8 pixels a side."""
     sample = load_digits()
-    return {
-        "name": "Handwritten digits",
-        "images": sample.images[:600] / 16,
-        "labels": sample.target[:600],
-    }
+    return {"name": name, "images": sample.images[rows] / 16, "labels": sample.target[rows]}

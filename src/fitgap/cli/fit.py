@@ -103,7 +103,9 @@ def demo(
     from fitgap.api.samples import breast_cancer, digits
 
     if images:
-        _fit_and_show(digits(), "demo", out, as_json)
+        # Few to train on, so that it overfits; many to test on, so that the gains show.
+        test = digits(slice(400, None), "the other digits")
+        _fit_and_show(digits(slice(400), "Handwritten digits"), "demo", out, as_json, test=test)
     else:
         _fit_and_show(breast_cancer(), "demo", out, as_json, target="diagnosis")
 

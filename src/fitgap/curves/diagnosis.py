@@ -103,7 +103,7 @@ def _judge(train: Floats, val: Floats, scale: float | None, comparable: bool) ->
 
     last = slice(-max(1, len(val) // 10), None)
     fitted, level = np.median(train[last]), np.median(val[last])
-    ends = f"validation loss ended at {readable(val[-1])}"
+    ends = f"it ended at {readable(val[-1])}"
     ends += f" and training loss at {readable(train[-1])}" if trained else ""
     learnt = (train[0] - fitted) / abs(train[0])
     if learnt < _HARDLY_FELL and shape.fall < 2 and not val[0] - level > 0.3 * abs(val[0]):
@@ -126,14 +126,14 @@ def _judge(train: Floats, val: Floats, scale: float | None, comparable: bool) ->
     gap = (level - fitted * (scale or 1)) / abs(level)
     if not (trained and comparable) or (scale and gap > _WIDE_GAP):
         lacks = "is on another scale" if trained else "is missing"
-        return "unclear", 1, f"Validation loss levelled off, but training loss {lacks}: {ends}."
+        return "unclear", 1, f"Validation loss levelled off, but training loss {lacks}."
     settled = 1 / max(shape.rise, shape.fall, 0.2)
     if gap > _WIDE_GAP:
         why = f"Validation loss levelled off far above training loss: {ends}."
         return "wide_gap", min(settled, gap / _WIDE_GAP), why
-    how = "together" if scale else "with no wide gap"
+    how = "in step with training loss" if scale else "with no wide gap"
     return (
         "good_fit",
         min(settled, _WIDE_GAP / max(gap, 0.05)),
-        f"The curves levelled off {how}: {ends}.",
+        f"Validation loss levelled off {how}: {ends}.",
     )

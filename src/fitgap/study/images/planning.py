@@ -63,9 +63,10 @@ def plan_from_scratch(data: Dataset[Pictures], effort: Effort, preset: str | Non
     stages = max(2, math.ceil(math.log2(size / 4)))
     widths = tuple(min(32 * 2**stage, 192) for stage in range(stages))
     network = ConvNet(widths, len(data.target.classes), size, _families(preset))
-    # The same epochs up to 2,000 small images; beyond that, time grows far slower than the data.
-    crowd = max(rows, 250) / 2000
-    seen = 20_000 * min(crowd, crowd**0.4) * min(1, 32 / size) * _LENGTH[effort]
+    # The same epochs from 1,000 to 2,000 small images. Fewer need more for augmentation to pay,
+    # and for more, time grows far slower than the data.
+    usual = min(max(rows, 1000), 2000)
+    seen = 10 * usual * (rows / usual) ** 0.4 * min(1, 32 / size) * _LENGTH[effort]
 
     def schedule(share: float, checks: int) -> Schedule:
         batch = 64 if max(share, 1) * seen >= 12_000 else 32
