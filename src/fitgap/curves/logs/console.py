@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from fitgap.curves.logs.names import SIDES, clock_of, read_name, words_of
 from fitgap.curves.logs.records import Record
@@ -30,6 +31,7 @@ _REWORDINGS = {
         r"(?<=[ =:]\d),(?=\d{3}\b)|(?<=[ =:,]\d\d),(?=\d{3}\b)|(?<=[ =:,]\d{3}),(?=\d{3}\b)": "",
     }.items()
 }
+_TO_ZEROS = str.maketrans("123456789", "0" * 9)
 _HEADING = re.compile(rf"(?i)\W{{0,40}}({_ANY_SIDE})(?: \w{{1,12}})?\W{{0,40}}")
 _COUNTER = re.compile(r"\[ ?\s{0,4}(\d{1,9})/\d{1,9}\]")
 _ASIDE = re.compile(r"(?i)\b(?:best|sav(?:ed|ing)|restor|early.?stop|final|improve|ETA: \S+ -)")
@@ -49,8 +51,7 @@ def console_records(lines: Sequence[str], wanted: Sequence[str]) -> list[Record]
     records: list[dict[str, float]] = []
     epoch, heading, earlier = None, "", ""
     for line in _unwrapped([_ESCAPES.sub("", line[-_LONGEST_LINE:]) for line in lines]):
-        for pattern, plainly in _REWORDINGS.items():
-            line = pattern.sub(plainly, line)
+        line = _reworded(line) if _needs_rewording(line.translate(_TO_ZEROS)) else line
         if match := _HEADING.fullmatch(line):
             heading = match[1]
         record = _read(line, "" if "epoch" in line.lower() else heading, wanted)
@@ -69,6 +70,18 @@ def console_records(lines: Sequence[str], wanted: Sequence[str]) -> list[Record]
 
 def console_framework(text: str) -> Framework:
     return next((name for clue, name in _CLUES.items() if clue in text), "pytorch")
+
+
+def _reworded(line: str) -> str:
+    for pattern, plainly in _REWORDINGS.items():
+        line = pattern.sub(plainly, line)
+    return line
+
+
+@lru_cache(4096)
+def _needs_rewording(shape: str) -> bool:
+    """A long log has few shapes of line, once their digits are made alike."""
+    return _reworded(shape) != shape
 
 
 def _updates(record: Record, line: str, last: Record, last_line: str) -> bool:

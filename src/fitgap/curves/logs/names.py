@@ -104,6 +104,7 @@ def read_name(name: str) -> Name:
     )
 
 
+@lru_cache(4096)
 def clock_of(name: str) -> Literal["epoch", "step"] | None:
     words = [w for w in words_of(name) if w not in ("global", "trainer", "current", "no", "num")]
     if words in (["epoch"], ["epochs"], ["ep"], ["round"]):
