@@ -1,6 +1,5 @@
 """`fitgap.diagnose` and `fitgap.prescribe`. Neither imports torch."""
 
-import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,15 +7,16 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
-from fitgap.api.output import write_files
+from fitgap.api.output import json_values, write_files
 from fitgap.curves.assessment import Assessment, assess
 from fitgap.curves.diagnosis import Verdict
+from fitgap.curves.history import Curves
 from fitgap.curves.logs.folders import files_in
 from fitgap.curves.logs.picking import pick
 from fitgap.curves.logs.series import Framework
 from fitgap.curves.logs.sources import read_log
 from fitgap.curves.prescribing import Data, Sign, Step, remedies_for
-from fitgap.errors import InputError
+from fitgap.errors import InputError, check_choice
 from fitgap.report.logs.pastes import paste_for
 
 _LOOK_EVERY = 1.0  # seconds
@@ -32,10 +32,11 @@ class LogDiagnosis(Assessment):
 
     def to_dict(self) -> dict[str, Any]:
         """What `fitgap diagnose --json` prints. A value that is not finite is None."""
-        found = asdict(replace(self, score=None)) | {"val_points": self.val_points}
-        found = {key: value for key, value in found.items() if key not in ("curves", "score")}
+        found = asdict(replace(self, curves=Curves((), (), ()), score=None))
+        del found["curves"], found["score"]
+        found["val_points"] = self.val_points
         found |= {"should_stop": self.should_stop, "next_steps": [*map(asdict, self.next_steps)]}
-        plain: dict[str, Any] = json.loads(json.dumps(found), parse_constant=lambda _: None)
+        plain = json_values(found)
         for check in filter(None, (plain["best"], plain["keep"])):
             check |= {
                 k: int(check[k])
@@ -86,9 +87,8 @@ def prescribe(
         using: The remedies that are already in use.
         framework: For the lines to paste. By default, the log's, or else plain PyTorch.
     """
-    if framework not in (None, *get_args(Framework)):
-        choices = ", ".join(get_args(Framework))
-        raise InputError(f"The framework must be one of {choices}, not {framework!r}.")
+    if framework is not None:
+        check_choice("framework", framework, get_args(Framework))
     run = evidence if isinstance(evidence, Assessment) else None
     framework = framework or (run.framework if run else "pytorch")
     steps = remedies_for(evidence, signs, data, using)

@@ -1,7 +1,7 @@
 """`fitgap.fit`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any, get_args
@@ -12,7 +12,7 @@ from fitgap.api.saving import check_run_folder
 from fitgap.augment.presets import Preset
 from fitgap.data.dataset import Dataset, Request, prepare
 from fitgap.data.target import Task
-from fitgap.errors import InputError
+from fitgap.errors import InputError, check_choice
 from fitgap.pictures.sources import holds_images
 from fitgap.sheets.files import Source
 from fitgap.study.images.planning import LARGEST, SMALLEST
@@ -70,9 +70,9 @@ def fit(
     Raises:
         InputError: The input is bad. This happens before any training.
     """
-    _check_choice("effort", effort, get_args(Effort))
+    check_choice("effort", effort, get_args(Effort))
     if task is not None:
-        _check_choice("task", task, get_args(Task))
+        check_choice("task", task, get_args(Task))
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
     if out is not None:
@@ -106,14 +106,9 @@ def fit(
     return result
 
 
-def _check_choice(name: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
-
-
 def _check_image_options(preset: str | None, size: int | None) -> None:
     if preset is not None:
-        _check_choice("kind of images", preset, get_args(Preset))
+        check_choice("kind of images", preset, get_args(Preset))
     if size is not None and not (isinstance(size, Integral) and SMALLEST <= size <= LARGEST):
         raise InputError(f"The image size must be {SMALLEST} to {LARGEST} pixels, not {size!r}.")
 

@@ -1,9 +1,11 @@
 """Write files without harming what is already on disk."""
 
+import json
 import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from fitgap.errors import InputError
 
@@ -17,6 +19,12 @@ def check_output_file(path: Path, suffix: str, data: Path) -> None:
     check_writable(path.parent)
     if path.exists() and data.exists() and path.samefile(data):
         raise InputError(f"{path} is the input. Choose another --out.")
+
+
+def json_values(record: Mapping[str, Any]) -> dict[str, Any]:
+    """As JSON would give it back, with None for any value that is not finite."""
+    plain: dict[str, Any] = json.loads(json.dumps(record), parse_constant=lambda _: None)
+    return plain
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

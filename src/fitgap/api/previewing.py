@@ -23,9 +23,8 @@ def write_sheet(
     """How many images the sheet shows, and those that were chosen but could not be read."""
     check_output_file(out, ".png", images)
     entries = unlabelled_album(images).entries
-    if any(
-        isinstance(e.picture, Path) and out.exists() and out.samefile(e.picture) for e in entries
-    ):
+    files = (entry.picture for entry in entries if isinstance(entry.picture, Path))
+    if out.exists() and any(map(out.samefile, files)):
         raise InputError(f"{out} is one of the images. Choose another --out.")
     chosen = [entries[i] for i in np.sort(stream(seed, "sheet").permutation(len(entries))[:_ROWS])]
     found = survey(chosen)

@@ -8,7 +8,7 @@ from typing import Any
 
 from fitgap.api.model import Model
 from fitgap.api.model_files import model_files
-from fitgap.api.output import write_files
+from fitgap.api.output import json_values, write_files
 from fitgap.api.saving import check_run_folder
 from fitgap.report import sentences
 from fitgap.report.page import render_page
@@ -23,10 +23,7 @@ class FitResult(Model):
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of `result.json`: plain values, with None for any that is not finite."""
-        plain: dict[str, Any] = json.loads(
-            json.dumps(self.study.to_dict()), parse_constant=lambda _: None
-        )
-        return plain
+        return json_values(self.study.to_dict())
 
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Write the run to a new or empty folder, or over an earlier run."""

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from fitgap.augment.chance import mix, uniform
 from fitgap.augment.compiling import compiled, kernel
 from fitgap.augment.steps import Kind
+from fitgap.pictures.pixels import LUMA
 
 MOST_HOLES = 8
-LUMA = (0.299, 0.587, 0.114)
 
 DRAW = np.dtype(
     [

@@ -6,7 +6,7 @@ from typing import Literal
 
 from fitgap.augment import transforms as t
 from fitgap.augment.steps import Size, Transform
-from fitgap.errors import InputError
+from fitgap.errors import InputError, check_choice
 
 Preset = Literal["photos", "digits", "overhead"]
 
@@ -23,8 +23,7 @@ def preset(name: Preset, size: Size, strength: float = 1.0) -> list[Transform]:
 
     `strength` scales every amount; flips and quarter turns are on unless it is 0.
     """
-    if name not in PRESETS:
-        raise InputError(f"The preset must be one of {', '.join(PRESETS)}, not {name!r}.")
+    check_choice("preset", name, tuple(PRESETS))
     frame = t.RandomResizedCrop(size, p=0)
     return [frame, *of_families(PRESETS[name], int(min(frame.pixels("size"))), strength)]
 

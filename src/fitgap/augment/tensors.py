@@ -6,8 +6,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from fitgap.augment.chance import NORMAL, normal_rank
-from fitgap.augment.draws import LUMA, Draws
+from fitgap.augment.draws import Draws
 from fitgap.augment.filters import Floats
+from fitgap.pictures.pixels import LUMA
 
 
 def paint(

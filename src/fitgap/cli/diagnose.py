@@ -48,8 +48,9 @@ def diagnose(
     if not logs and sys.stdin.isatty():
         raise InputError("Give a log file or a run's folder, or pipe a log in.")
     paths = logs or [Path("-")]
-    for path in paths if html else ():
-        check_output_file(html or path, ".html", path)
+    if html:
+        for path in paths:
+            check_output_file(html, ".html", path)
     if follow:
         runs = [_followed(paths, (train, val, metric), Console(highlight=False, stderr=as_json))]
     else:

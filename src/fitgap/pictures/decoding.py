@@ -18,11 +18,11 @@ from fitgap.errors import InputError
 from fitgap.pictures.album import Entry, Picture
 from fitgap.pictures.cache import Cache
 from fitgap.pictures.folders import FORMATS
-from fitgap.pictures.pixels import bytes_or_floats, pixels_of
+from fitgap.pictures.pixels import LUMA, bytes_or_floats, pixels_of
 
 THUMBNAIL = 12
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_LUMA = np.array(LUMA, np.float32)
 _BLOCK = 64
 _own_limit = threading.Lock()
 

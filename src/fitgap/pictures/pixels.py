@@ -8,6 +8,8 @@ from PIL import Image
 
 from fitgap.errors import InputError
 
+LUMA = (0.299, 0.587, 0.114)
+
 _DEEP = ("I", "I;16", "I;16L", "I;16B", "I;16N")
 _OVERSHOOT = 0.5  # resizing leaves floats a little outside their range
 

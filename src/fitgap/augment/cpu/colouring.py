@@ -6,8 +6,8 @@ import numpy as np
 
 from fitgap.augment.chance import NORMAL, normal_rank
 from fitgap.augment.compiling import compiled
-from fitgap.augment.draws import LUMA
 from fitgap.augment.filters import Floats
+from fitgap.pictures.pixels import LUMA
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 

@@ -128,12 +128,16 @@ def _unwrapped(lines: list[str]) -> Iterator[str]:
     )
     begun, last = "", 0
     for line in lines:
-        begins_alike = re.sub(r"\d+", "0", line[:30])[:4] == re.sub(r"\d+", "0", begun[:30])[:4]
-        fresh = begins_alike or re.match(r"(?i)\s*(?:epoch|train|val\w* |test)\b", line)
-        if wrapped and last == width and not fresh and len(begun) < _LONGEST_LINE:
+        if wrapped and last == width and len(begun) < _LONGEST_LINE and not _begins(line, begun):
             begun += line
         else:
             yield begun
             begun = line
         last = len(line)
     yield begun
+
+
+def _begins(line: str, before: str) -> bool:
+    """Whether a line is one of its own, rather than the rest of the one `before`."""
+    alike = re.sub(r"\d+", "0", line[:30])[:4] == re.sub(r"\d+", "0", before[:30])[:4]
+    return alike or bool(re.match(r"(?i)\s*(?:epoch|train|val\w* |test)\b", line))
