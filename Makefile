@@ -4,13 +4,16 @@ CURVES ?= ../shared/data/curves
 IMAGES ?= ../shared/data/images
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench bench-images bench-logs
+.PHONY: install demo test lint bench bench-images bench-logs bench-own
 
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@# Beside a CPU-only torch, PyPI's torchvision stops at operators that nothing here uses.
+	$(BIN)/python -c 'import torchvision' 2>/dev/null || \
+		: > "$$(echo .venv/lib/*/site-packages/torchvision/_meta_registrations.py)"
 	touch $@
 
 .venv-peers/.installed: benchmarks/requirements.txt constraints.txt
@@ -48,3 +51,9 @@ bench-images: install .venv-image-peers/.installed
 bench-logs: install .venv-peers/.installed
 	$(BIN)/python benchmarks/verdicts.py $(CURVES)
 	$(BIN)/python benchmarks/reading.py
+
+bench-own: install
+	$(BIN)/pip install --quiet optuna
+	$(BIN)/python benchmarks/own_model.py $(DATA)
+	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/placebo.py

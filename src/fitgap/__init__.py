@@ -6,33 +6,61 @@ from fitgap.errors import InputError
 from fitgap.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from fitgap.api.attributing import Attribution, attribute
     from fitgap.api.diagnosing import LogDiagnosis, diagnose, prescribe
     from fitgap.api.fitting import fit
     from fitgap.api.model import Model
     from fitgap.api.model_files import load
     from fitgap.api.result import FitResult
+    from fitgap.integrations.sklearn import FitgapClassifier, FitgapRegressor
+    from fitgap.remedies.dropout import add_dropout, set_dropout
+    from fitgap.remedies.early_stopping import EarlyStopping
+    from fitgap.remedies.evaluation import Gap, evaluate
+    from fitgap.remedies.weight_decay import l2_penalty, weight_decay_groups
 
 __all__ = [
+    "Attribution",
+    "EarlyStopping",
     "FitResult",
+    "FitgapClassifier",
+    "FitgapRegressor",
+    "Gap",
     "InputError",
     "LogDiagnosis",
     "Model",
+    "add_dropout",
+    "attribute",
     "diagnose",
+    "evaluate",
     "fit",
+    "l2_penalty",
     "load",
     "prescribe",
+    "set_dropout",
+    "weight_decay_groups",
 ]
 
 # Loaded on first use, so that importing fitgap does not import torch.
 __getattr__ = lazy_names(
     __name__,
-    FitResult="api.result",
-    Model="api.model",
-    fit="api.fitting",
-    load="api.model_files",
+    Attribution="api.attributing",
+    attribute="api.attributing",
     LogDiagnosis="api.diagnosing",
     diagnose="api.diagnosing",
     prescribe="api.diagnosing",
+    fit="api.fitting",
+    Model="api.model",
+    load="api.model_files",
+    FitResult="api.result",
+    FitgapClassifier="integrations.sklearn",
+    FitgapRegressor="integrations.sklearn",
+    add_dropout="remedies.dropout",
+    set_dropout="remedies.dropout",
+    EarlyStopping="remedies.early_stopping",
+    Gap="remedies.evaluation",
+    evaluate="remedies.evaluation",
+    l2_penalty="remedies.weight_decay",
+    weight_decay_groups="remedies.weight_decay",
 )
 
 

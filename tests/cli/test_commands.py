@@ -8,22 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from fitgap.cli.app import main
 from samples import customers, hooks, save_folder
-
-
-@pytest.fixture
-def fitgap(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    customers().to_csv("data.csv", index=False)
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["fitgap", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return call
 
 
 def contents(folder):
@@ -114,3 +99,19 @@ def test_the_sheet_has_originals_on_the_left_and_never_replaces_one(fitgap, tmp_
     assert np.abs(sheet[:96, :96] - first).mean() < 2 < np.abs(sheet[:96, -96:] - first).mean()
     status, _, error = fitgap("augment", "few", "--out", "few/left/000.png")
     assert (status, "is one of the images" in error) == (2, True)
+
+
+def test_an_own_model_is_fitted_from_its_file_and_needed_again(fitgap, tmp_path):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code/sizes.py").write_text("WIDTH = 16")
+    (tmp_path / "code/net.py").write_text(
+        "from sizes import WIDTH\nfrom torch import nn\n"
+        "def build(a, b):\n    print('building')\n"
+        "    return nn.Sequential(nn.Linear(a, WIDTH), nn.ReLU(), nn.Linear(WIDTH, b))"
+    )
+    model = "--model", "code/net.py:build"
+    status, out, _ = fitgap("fit", "data.csv", *model, "--effort", "quick", "--json")
+    assert (status, json.loads(out)["network"]["factory"]) == (0, "net.py:build")
+    assert "holds no code" in fitgap("predict", "data-run", "data.csv", "--out", "p.csv")[2]
+    assert fitgap("predict", "data-run", "data.csv", "--out", "p.csv", *model)[0] == 0
+    assert "It has build" in fitgap("fit", "data.csv", "--model", "code/net.py:bild")[2]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fitgap.curves.diagnosis import diagnose_curves
 from fitgap.curves.history import Curves
-from fitgap.curves.stopping import best_check
+from fitgap.curves.stopping import Rule, Standing
 
 NAN = float("nan")
 EPOCHS = np.arange(40.0)
@@ -30,7 +30,10 @@ def diagnose(train, val):
     ],
 )
 def test_stopping_rule(losses, restored):
-    assert best_check(losses, patience=3) == restored
+    standing = Standing()
+    for loss in losses:
+        standing = standing if standing.stopped else Rule(patience=3).after(standing, loss)
+    assert standing.best == restored
 
 
 @pytest.mark.parametrize("unit", [1e-4, 1, 1e5])

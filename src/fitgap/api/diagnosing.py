@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
-from fitgap.api.output import json_values, write_files
 from fitgap.curves.assessment import Assessment, assess
 from fitgap.curves.diagnosis import Verdict
 from fitgap.curves.history import Curves
@@ -17,6 +16,7 @@ from fitgap.curves.logs.series import Framework
 from fitgap.curves.logs.sources import read_log
 from fitgap.curves.prescribing import Data, Sign, Step, remedies_for
 from fitgap.errors import InputError, check_choice
+from fitgap.output import json_values, write_files
 from fitgap.report.logs.pastes import paste_for
 
 _LOOK_EVERY = 1.0  # seconds

@@ -11,7 +11,7 @@ from fitgap.data.dataset import Dataset
 from fitgap.data.images.inputs import Pictures
 from fitgap.data.images.preparing import prepare_images, take_sides
 from fitgap.findings import Finding
-from fitgap.pictures.decoding import survey
+from fitgap.pictures.decoding import Shape, survey
 from fitgap.pictures.sources import labelled_album
 from fitgap.study.images import planning
 from fitgap.study.meter import Progress
@@ -33,16 +33,10 @@ class ImageRequest:
     group: str | None
 
 
-def plan_images(
-    data: object,
-    test: object,
-    request: ImageRequest,
-    effort: Effort,
-    seed: int,
-    device: torch.device,
-    progress: Progress,
-    advise: Advise,
-) -> tuple[Dataset[Pictures], Plan, Backbone | None]:
+def read_images(
+    data: object, test: object, request: ImageRequest, seed: int, progress: Progress
+) -> tuple[Dataset[Pictures], Shape, Backbone | None]:
+    """With the shape that the images were found to have."""
     sides = take_sides(labelled_album(data), None if test is None else labelled_album(test, False))
     backbone, found = None, survey(sides.train)
     if request.backbone:
@@ -54,6 +48,20 @@ def plan_images(
     dataset = prepare_images(
         sides, encoder, request.group, seed, lambda done: progress("Reading the images", done)
     )
+    return dataset, found, backbone
+
+
+def plan_images(
+    data: object,
+    test: object,
+    request: ImageRequest,
+    effort: Effort,
+    seed: int,
+    device: torch.device,
+    progress: Progress,
+    advise: Advise,
+) -> tuple[Dataset[Pictures], Plan, Backbone | None]:
+    dataset, found, backbone = read_images(data, test, request, seed, progress)
     if backbone:
         plan = planning.plan_on_backbone(dataset, effort, request.preset, backbone, device)
         return dataset, plan, backbone

@@ -7,26 +7,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from torch import nn
 
-from fitgap.api.predicting import predict_images, predict_table
+from fitgap.api.predicting import predict_images, predict_samples, predict_table
 from fitgap.data.encoding import Encoder
 from fitgap.data.images.inputs import ImageEncoder
+from fitgap.data.samples import SampleEncoder
 from fitgap.data.target import Label, Target
 from fitgap.errors import InputError
 from fitgap.pictures.sources import ImageSource
 from fitgap.sheets.files import Source
 from fitgap.training.backbone import Backbone
 from fitgap.training.ensemble import Ensemble
+from fitgap.training.networks.base import members
+from fitgap.training.networks.own.network import Own
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """`rows` is a data frame or a table file, whose columns are matched by name; or images.
+    """`rows` is a data frame or a table file, whose columns are matched by name; images; or arrays.
 
     `backbone` is the frozen one whose features the ensemble reads, if it does.
     """
 
-    encoder: Encoder | ImageEncoder
+    encoder: Encoder | ImageEncoder | SampleEncoder
     ensemble: Ensemble
     backbone: Backbone | None
 
@@ -55,6 +59,8 @@ class Model:
         source: Any = rows
         if isinstance(self.encoder, ImageEncoder):
             kept, outputs = predict_images(self.encoder, self.backbone, self.ensemble, source, keep)
+        elif isinstance(self.encoder, SampleEncoder):
+            kept, outputs = predict_samples(self.encoder, self.ensemble, source, keep)
         else:
             kept, outputs = predict_table(self.encoder, self.ensemble, source, keep)
         if self.classes:
@@ -71,6 +77,13 @@ class Model:
             )
         frame = pd.concat([kept, frame], axis=1)
         return frame.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else frame
+
+    def modules(self) -> list[nn.Module]:
+        """Each network of the ensemble as your own factory builds it, trained and in eval mode."""
+        teams = [(t.network, t.weights) for t in self.ensemble.teams if isinstance(t.network, Own)]
+        if not teams:
+            raise InputError("Only a run on your own model has modules. Use predict.")
+        return [network.code.holding(own) for network, weights in teams for own in members(weights)]
 
     def __repr__(self) -> str:
         return f"<fitgap model: {self.target.task} of {self.target.name!r}>"

@@ -3,21 +3,28 @@
 import hashlib
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pydantic
 import safetensors.torch
 
 from fitgap.api.model import Model
 from fitgap.data.encoding import Encoder
 from fitgap.data.images.inputs import ImageEncoder
+from fitgap.data.samples import SampleEncoder
 from fitgap.data.target import Target
 from fitgap.errors import InputError
+from fitgap.study.images.families import altered
 from fitgap.training.backbone import PREFIX, Architecture, Backbone
 from fitgap.training.ensemble import Ensemble, Team
 from fitgap.training.networks.convolutional import ConvNet
 from fitgap.training.networks.head import Head
+from fitgap.training.networks.own.factory import Build, Factory
+from fitgap.training.networks.own.network import Own
+from fitgap.training.networks.own.probing import code_for, sample_outputs
 from fitgap.training.networks.perceptron import Perceptron
 from fitgap.training.networks.tuned import Tuned
 from fitgap.training.objective import Objective
@@ -33,11 +40,12 @@ class _Header(pydantic.BaseModel):
 
 class _Description(_Header):
     target: Target
-    encoder: Encoder | ImageEncoder
+    encoder: Encoder | ImageEncoder | SampleEncoder
     backbone: Architecture | None = None
-    networks: tuple[Perceptron | ConvNet | Head | Tuned, ...]
+    networks: tuple[Perceptron | ConvNet | Head | Tuned | Own, ...]
     shares: tuple[float, ...]
     weights_sha256: str
+    sample_outputs: list[float] = []  # of a user's model
 
 
 def model_files(model: Model) -> dict[str, bytes]:
@@ -55,9 +63,10 @@ def model_files(model: Model) -> dict[str, bytes]:
         target=model.target,
         encoder=model.encoder,
         backbone=model.backbone.architecture if model.backbone else None,
-        networks=tuple(team.network for team in teams),  # type: ignore[misc]
+        networks=tuple(team.network.described() for team in teams),  # type: ignore[misc]
         shares=model.ensemble.shares,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
+        sample_outputs=_sample_outputs(teams[0]),
     )
     return {WEIGHTS: weights, DESCRIPTION: json.dumps(description.model_dump()).encode()}
 
@@ -70,8 +79,11 @@ def format_version(folder: Path) -> int | None:
         return None
 
 
-def load(run: str | os.PathLike[str]) -> Model:
-    """Open the model in a folder that `fit` wrote."""
+def load(run: str | os.PathLike[str], model: Build | str | None = None) -> Model:
+    """Open the model in a folder that `fit` wrote.
+
+    A run holds no code, so one on your own model needs the same `model` factory again.
+    """
     folder = Path(run).expanduser()
     version = format_version(folder)
     if version is None:
@@ -101,7 +113,38 @@ def load(run: str | os.PathLike[str]) -> Model:
         }
         temperatures = own.pop("temperature")
         teams.append(Team(network, own, temperatures))
+    if isinstance(teams[0].network, Own):
+        teams = _runnable(teams, model, description.sample_outputs)
+    elif model is not None:
+        raise InputError(
+            f"The run in {folder} has one of fitgap's own networks. Leave out --model."
+        )
     ensemble = Ensemble(Objective(description.target), tuple(teams), description.shares)
     frozen = {name: tensor for name, tensor in tensors.items() if name.startswith(PREFIX)}
     backbone = Backbone(description.backbone, frozen) if description.backbone else None
     return Model(description.encoder, ensemble, backbone)
+
+
+def _runnable(teams: list[Team], model: Build | str | None, expected: list[float]) -> list[Team]:
+    first = teams[0].network
+    assert isinstance(first, Own)
+    if model is None:
+        raise InputError(
+            f"This run was fitted on your own model, from {first.factory}, and holds no code. "
+            "Give it again: --model FILE.py:FUNCTION, or load(run, model=build)."
+        )
+    factory = Factory(model)
+    code = code_for(first, factory, teams[0].weights)
+    teams = [replace(team, network=altered(team.network, code=code)) for team in teams]
+    found = _sample_outputs(teams[0])
+    tolerance = 1e-3 * np.abs(expected).max()
+    if len(found) != len(expected) or not np.allclose(found, expected, 0, tolerance):
+        raise InputError(
+            f"{factory.name} builds a model that computes other outputs from the same weights "
+            f"than {first.factory} did. Give the factory as it was when the run was fitted."
+        )
+    return teams
+
+
+def _sample_outputs(team: Team) -> list[float]:
+    return sample_outputs(team.network, team.weights) if isinstance(team.network, Own) else []

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,10 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
+from fitgap.api.holding import as_array, as_frame, is_in_memory
 from fitgap.data.encoding import Encoder
 from fitgap.data.images.inputs import ImageEncoder
+from fitgap.data.samples import SampleEncoder
 from fitgap.errors import InputError
 from fitgap.pictures.sources import holds_images, unlabelled_album
 from fitgap.sheets.files import Source, read_table
@@ -31,6 +34,7 @@ def predict_table(
         raise InputError(
             "This model was fitted on a table. Give one table file, not images or a folder."
         )
+    rows = as_frame(rows) if is_in_memory(rows) else rows
     table = read_table(rows, [feature.column.name for feature in encoder.features])
     kept = table.cells[list(dict.fromkeys(map(table.find, keep)))].reset_index(drop=True)
     outputs = ensemble.predict(encoder.encode(table, np.arange(len(table))))
@@ -38,6 +42,19 @@ def predict_table(
         message = f"Most values of {name!r}, such as {level!r}, are none that training saw."
         warnings.warn(f"{message} Check their spelling.", stacklevel=3)
     return kept, outputs
+
+
+def predict_samples(
+    encoder: SampleEncoder, ensemble: Ensemble, rows: object, keep: Sequence[str]
+) -> Predicted:
+    if keep or isinstance(rows, str | PathLike):
+        raise InputError(
+            "This model was fitted on arrays, so it reads no files and has no columns to keep. "
+            "Give it an array, a tensor or a Dataset, from Python."
+        )
+    values = as_array(rows)
+    values = values[:, None] if values.ndim == 1 and encoder.shape == (1,) else values
+    return pd.DataFrame(), ensemble.predict(encoder.encode(values, "the array"))
 
 
 def predict_images(
@@ -50,6 +67,7 @@ def predict_images(
     """An image that cannot be read keeps its row, with no outputs."""
     if set(keep) - {IMAGE_COLUMN}:
         raise InputError("Images have no columns to keep, and are always named. Leave out --keep.")
+    images = as_array(images) if isinstance(images, torch.utils.data.Dataset) else images
     entries = unlabelled_album(images, encoder.stored.channels == 3).entries
     blocks, unread = [], []
     for start in range(0, len(entries), _IMAGES_AT_ONCE):

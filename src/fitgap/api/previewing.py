@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fitgap.api.output import check_output_file, write_files
 from fitgap.augment.presets import PRESETS
 from fitgap.augment.variants import side_by_side
 from fitgap.errors import InputError
+from fitgap.output import check_output_file, write_files
 from fitgap.pictures.decoding import Shape, decode, survey
 from fitgap.pictures.sheet import sheet
 from fitgap.pictures.sources import unlabelled_album

@@ -8,8 +8,8 @@ from typing import Any
 
 from fitgap.api.model import Model
 from fitgap.api.model_files import model_files
-from fitgap.api.output import json_values, write_files
 from fitgap.api.saving import check_run_folder
+from fitgap.output import json_values, write_files
 from fitgap.report import sentences
 from fitgap.report.page import render_page
 from fitgap.study.records import Study

@@ -8,8 +8,8 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from fitgap.api.model_files import format_version
-from fitgap.api.output import check_writable, write_files
 from fitgap.errors import InputError
+from fitgap.output import check_writable, write_files
 
 _FORMULA = r"^\s*(?:[=@\t\r]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?$))"
 

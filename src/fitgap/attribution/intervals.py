@@ -7,6 +7,7 @@ so a gain is plain arithmetic on these vectors and stays paired.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,17 @@ _FEW_DISAGREEMENTS = 10
 class Estimate:
     value: float
     interval: tuple[float, float]
+
+    def reading(
+        self, negligible: float
+    ) -> Literal["helped", "hurt", "no detectable effect"] | None:
+        """None if the interval holds both zero and a gain that is not `negligible`."""
+        low, high = self.interval
+        if low > 0:
+            return "helped"
+        if high < 0:
+            return "hurt"
+        return "no detectable effect" if max(-low, high) <= negligible else None
 
     def as_variance(self) -> "Estimate":
         """Redraw the interval on a log scale, as suits a positive measure of scatter."""

@@ -16,7 +16,7 @@ def on_off_combinations(factors: Sequence[str]) -> Iterator[Combination]:
 
 
 def shapley_gain(
-    losses: Mapping[Combination, NDArray[np.float64]], factor: str
+    losses: Mapping[Combination, NDArray[np.float64] | float], factor: str
 ) -> NDArray[np.float64]:
     """The fall in loss when `factor` is switched on, averaged over every order of switching.
 
@@ -27,5 +27,5 @@ def shapley_gain(
         (losses[before] - losses[before | {factor}]) / comb(len(others), len(before))
         for before in on_off_combinations(others)
     ]
-    gain: NDArray[np.float64] = np.sum(falls, axis=0) / (len(others) + 1)
+    gain: NDArray[np.float64] = np.array(falls).sum(axis=0) / (len(others) + 1)
     return gain

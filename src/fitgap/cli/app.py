@@ -7,6 +7,7 @@ import warnings
 
 import typer
 
+from fitgap.cli.attribute import attribute
 from fitgap.cli.augment import augment
 from fitgap.cli.diagnose import diagnose
 from fitgap.cli.fit import demo, fit
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (diagnose, fit, predict, augment, demo):
+for command in (diagnose, fit, predict, attribute, augment, demo):
     app.command()(command)
 
 

@@ -41,7 +41,7 @@ def diagnose(
 ) -> None:
     """Read a training log, and give the verdict, the evidence and the next steps."""
     from fitgap.api import diagnosing
-    from fitgap.api.output import check_output_file
+    from fitgap.output import check_output_file
     from fitgap.report.logs.terminal import show_one, show_several
 
     failing = _verdicts(fail_on or [])
@@ -50,7 +50,7 @@ def diagnose(
     paths = logs or [Path("-")]
     if html:
         for path in paths:
-            check_output_file(html, ".html", path)
+            check_output_file(html, ".html", path, "--html")
     if follow:
         runs = [_followed(paths, (train, val, metric), Console(highlight=False, stderr=as_json))]
     else:

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,6 +21,10 @@ Out = Annotated[
     Option(
         metavar="DIR", help="A new or empty folder, or a run to replace. Default: a new NAME-run."
     ),
+]
+OwnModel = Annotated[
+    str | None,
+    Option(metavar="FILE.py:FUNCTION", help="Your own model: a function of (inputs, outputs)."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON instead of a summary.")]
 
@@ -74,6 +79,16 @@ def fit(
             metavar="N", help="Pixels a side. Default: up to 48, or 224 to 336 with a backbone."
         ),
     ] = None,
+    model: OwnModel = None,
+    epochs: Annotated[
+        float | None, Option(metavar="N", help="For --model. Default: by the rows and the effort.")
+    ] = None,
+    batch_size: Annotated[
+        int | None, Option(metavar="N", help="For --model. Default: 32 to 128.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="R", help="For --model. Default: the best of two or three.")
+    ] = None,
     effort: Annotated[
         Literal["quick", "standard", "thorough"], Option(help="How long to train and search.")
     ] = "standard",
@@ -88,7 +103,13 @@ def fit(
     splitting = {"test": test, "group": group, "time": time, "drop": drop}
     training = {"effort": effort, "seed": seed, "device": device}
     pictures = {"images": images, "backbone": backbone, "image_size": image_size}
-    options = {"target": target, "task": task} | splitting | training | pictures
+    own = {
+        "model": model,
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+    }
+    options = {"target": target, "task": task} | splitting | training | pictures | own
     _fit_and_show(
         data, data.resolve().name if data.is_dir() else data.stem, out, as_json, **options
     )
@@ -118,9 +139,10 @@ def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **optio
         from fitgap.api.saving import unused_folder
         from fitgap.report.terminal import summary
 
-        result = fitgap.fit(data, out=out, progress=progress, advise=_advise, **options)
-        # Named only now, so that a fit which finished meanwhile keeps its folder.
-        folder = out or result.save(unused_folder(name))
+        with redirect_stdout(sys.stderr):  # a user's model may print
+            result = fitgap.fit(data, out=out, progress=progress, advise=_advise, **options)
+            # Named only now, so that a fit which finished meanwhile keeps its folder.
+            folder = out or result.save(unused_folder(name))
     if as_json:
         print(json.dumps(result.to_dict() | {"run": str(folder)}, indent=1))
         return
@@ -128,6 +150,7 @@ def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **optio
     console.print(summary(result.study))
     new = "IMAGES" if result.study.images else "NEW.csv"
     command = f"fitgap predict {shlex.quote(str(folder))} {new} --out predictions.csv"
+    command += f" --model {shlex.quote(model)}" if (model := options.get("model")) else ""
     console.print(plain(f"Report:  {folder / 'report.html'}"), soft_wrap=True)
     console.print(plain(f"Predict: {command}"), soft_wrap=True)
 

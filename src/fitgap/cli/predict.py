@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import fitgap
+from fitgap.cli.fit import OwnModel
 from fitgap.wording import counted, printable
 
 
@@ -23,13 +24,14 @@ def predict(
         list[str] | None,
         Option(metavar="COL", help="Copy a column, such as an ID. Repeat for more."),
     ] = None,
+    model: OwnModel = None,
 ) -> None:
     """Write a prediction for each row of a table or each image, in order."""
-    from fitgap.api.output import check_output_file
     from fitgap.api.saving import write_predictions
+    from fitgap.output import check_output_file
 
     for each in data:
         check_output_file(out, ".csv", each)
-    predictions = fitgap.load(run).predict_frame(data if data[1:] else data[0], keep or ())
+    predictions = fitgap.load(run, model).predict_frame(data if data[1:] else data[0], keep or ())
     write_predictions(predictions, out)
     print(printable(f"Wrote {counted(predictions['prediction'].count(), 'prediction')} to {out}"))

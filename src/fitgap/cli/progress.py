@@ -29,7 +29,7 @@ class Clock:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
+def progress_bar(first: str = "Reading the data") -> Iterator[Callable[[str, float], None]]:
     """A bar on a terminal. Elsewhere a line a minute, and only for a long job."""
     console, clock, next_line = Console(stderr=True), Clock(), 0.0
     columns = (
@@ -42,7 +42,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
     bar = progress.Progress(
         *columns, console=console, transient=True, disable=hidden, refresh_per_second=4
     )
-    task = bar.add_task("Reading the data", total=1, left="")
+    task = bar.add_task(first, total=1, left="")
 
     def show(stage: str, done: float) -> None:
         nonlocal next_line

@@ -65,11 +65,7 @@ def prepare(data: Source, test_data: Source | None, request: Request, seed: int)
     table = read_table(data, named)
     name, group, time_name, dropped = _resolve(table, request)
     whole = Part(table, labelled_rows(table, name))
-    if len(whole.rows) < FEWEST_ROWS:
-        raise InputError(
-            f"{table.name} has {len(whole.rows)} rows with a value for {name!r}; "
-            f"at least {FEWEST_ROWS} are needed to train and test."
-        )
+    check_enough_rows(whole, name)
     findings = list(checks.unlabelled_rows(table, name, whole.rows))
 
     # Drawing the split takes a first look at every row; training rows then decide all else again.
@@ -97,16 +93,8 @@ def prepare(data: Source, test_data: Source | None, request: Request, seed: int)
         findings += checks.unlabelled_rows(other, name, test.rows)
         findings += overlap_findings(train, test, target, roles, time)
 
-    known = ~np.isnan(test.labels(target))
-    if len(unseen := test.rows[~known]):
-        spelt = test.table.text(test.table.find(name)).iloc[unseen].tolist()
-        findings += checks.unseen_classes(spelt, test.table.where(unseen))
-    test = test.take(known)
-    if len(test.rows) < 2:
-        raise InputError(
-            f"Fewer than two test rows have a value of {name!r} that training knows. "
-            "Check the test rows' labels."
-        )
+    test, unseen = test.of_known_classes(target)
+    findings += unseen
     encoder = fit_encoder(table, train.rows, roles.features, time)
     if not encoder.features:
         raise _no_features(table)
@@ -133,6 +121,32 @@ def prepare(data: Source, test_data: Source | None, request: Request, seed: int)
         _describe_split(None if test_data is None else test.table.name, group, time_name),
         tuple(sorted(findings, key=lambda finding: finding.severity != "fault")),
     )
+
+
+def prepare_whole(frame: Source, task: Task, seed: int) -> Dataset[Inputs]:
+    """With no test rows, for a caller that scores the model itself. The target comes last."""
+    table = read_table(frame)
+    name, whole = table.columns[-1], Part(table, np.arange(len(table)))
+    group, target = (
+        find_group(table, whole.rows, [name]),
+        describe_target(table, name, whole.rows, task),
+    )
+    features = assign_roles(table, whole.rows, [name], group).features
+    if not (encoder := fit_encoder(table, whole.rows, features, None)).features:
+        raise _no_features(table)
+    units = whole.units(features, group)
+    folds = splits.random_folds(units, whole.strata(target), stream(seed, "folds"))
+    train = Examples(encoder.encode(table, whole.rows), whole.labels(target))
+    none = Examples(train.inputs.take(slice(0)), train.labels[:0])
+    return Dataset(table.name, target, encoder, train, folds, none, units[:0], "none", ())
+
+
+def check_enough_rows(labelled: Part, target: str) -> None:
+    if len(labelled.rows) < FEWEST_ROWS:
+        raise InputError(
+            f"{labelled.table.name} has {len(labelled.rows)} rows with a value for {target!r}; "
+            f"at least {FEWEST_ROWS} are needed to train and test."
+        )
 
 
 def _resolve(table: Table, request: Request) -> tuple[str, str | None, str | None, list[str]]:

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fitgap.data.checks import unseen_classes
 from fitgap.data.columns import Column, Rows
 from fitgap.data.levels import level_hashes
 from fitgap.data.target import Target
 from fitgap.data.units import copy_labels, join_labels
 from fitgap.errors import InputError
+from fitgap.findings import Finding
 from fitgap.sheets.table import Table
 from fitgap.sheets.text import means_missing
 
@@ -48,10 +50,26 @@ class Part:
 
     def units(self, columns: Sequence[Column], group: str | None) -> Rows:
         copies = copy_labels(self.values(columns))
-        if group is None:
-            return copies
+        return copies if group is None else join_labels(copies, self.group_labels(group))
+
+    def group_labels(self, group: str) -> Rows:
+        """A row without a group is one of its own."""
         codes = pd.factorize(self.ids(group))[0]
-        return join_labels(copies, np.where(codes < 0, len(codes) + np.arange(len(codes)), codes))
+        return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+
+    def of_known_classes(self, target: Target) -> tuple["Part", list[Finding]]:
+        """The test rows that can be scored, and a finding for the others."""
+        known = ~np.isnan(self.labels(target))
+        if known.sum() < 2:
+            raise InputError(
+                f"Fewer than two test rows have a value of {target.name!r} that training knows. "
+                "Check the test rows' labels."
+            )
+        if known.all():
+            return self, []
+        unseen = self.rows[~known]
+        spelt = self.table.text(self.table.find(target.name)).iloc[unseen].tolist()
+        return self.take(known), list(unseen_classes(spelt, self.table.where(unseen)))
 
     def strata(self, target: Target) -> Rows:
         labels = self.labels(target)

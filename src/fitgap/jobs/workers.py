@@ -5,17 +5,19 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
+import cloudpickle
 import loky
 import psutil
 
 _MOST_CORES = 8
 _BYTES_PER_WORKER = 1e9
 _IDLE_SECONDS = 20
+_NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # a large job after a small one is no leak
 
 _pool: loky.Executor | None = None
 
@@ -26,9 +28,16 @@ def usable_cores() -> int:
     return min(loky.cpu_count(), psutil.cpu_count(logical=False) or 1, limit, _MOST_CORES)
 
 
-def start_workers(module: str) -> list[Future[Any]]:
-    """Have each worker import `module`. Returns at once, with a future per worker."""
+def start_workers(module: str, needed: object = None) -> list[Future[Any]]:
+    """Have each worker import `module`. Returns at once, with a future per worker.
+
+    There are none if what is `needed` cannot be sent, and a future fails if it cannot be received.
+    """
     global _pool
+    try:
+        parcel = cloudpickle.dumps(needed)
+    except Exception:  # a user's code may hold a lock or an open file
+        return []
     count = min(usable_cores() - 1, int(psutil.virtual_memory().available / _BYTES_PER_WORKER) - 1)
     if count < 1 or multiprocessing.current_process().daemon:  # a daemon may not have children
         return []
@@ -37,9 +46,9 @@ def start_workers(module: str) -> list[Future[Any]]:
         timeout=_IDLE_SECONDS,
         initializer=_prepare,
         initargs=(module,),
-        env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},  # a larger table after a small one is no leak
+        env=_NO_LEAK_CHECK,
     )
-    return [_pool.submit(os.getpid) for _ in range(count)]
+    return [_pool.submit(_unpack, parcel) for _ in range(count)]
 
 
 def submit(function: Callable[..., object], *arguments: object) -> Future[Any]:
@@ -63,7 +72,26 @@ def workers_for(module: str) -> Iterator[list[Future[Any]]]:
         stop_workers()
 
 
+@contextmanager
+def own_pool(jobs: int) -> Iterator[Executor | None]:
+    """Processes that share the cores, for a user's function. None if one job needs none."""
+    if jobs == 1:
+        yield None
+        return
+    threads = str(max(1, usable_cores() // jobs))
+    pool = loky.ProcessPoolExecutor(jobs, env={"OMP_NUM_THREADS": threads, **_NO_LEAK_CHECK})
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _unpack(parcel: bytes) -> None:
+    cloudpickle.loads(parcel)
+
+
 def _prepare(module: str) -> None:
+    os.dup2(2, 1)  # what a user's code prints must not get into the parent's JSON
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and stops us
     gc.disable()  # imports make no garbage worth looking for
     import_module(module)

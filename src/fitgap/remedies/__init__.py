@@ -1,1 +1,1 @@
-"""The remedies, each with a strength per member of a population."""
+"""The remedies: for a user's own model, and for a population with a strength per member."""

@@ -1,9 +1,7 @@
 """Vega-Lite charts of a study."""
 
-from typing import Any
-
-from fitgap.report import sentences
-from fitgap.report.vega import BLUE, GREEN, GREY, INK, ORANGE, RED, Chart, chart, marker, number
+from fitgap.report import sentences, vega
+from fitgap.report.vega import BLUE, INK, ORANGE, Chart, chart, marker, number
 from fitgap.study.metrics import ERROR_RATE
 from fitgap.study.records import Stage, Study
 
@@ -32,58 +30,18 @@ def curves(study: Study, stage: Stage, marked: float, note: str) -> Chart:
 
 
 def waterfall(study: Study, key: str) -> Chart:
-    """Each bar starts where the last ended; its whisker is the 95% interval of its gain."""
     metric, level = sentences.shown_metrics(study)[key], study.baseline.test[key]
     lines = dict(study.attribution[key])
     start = "baseline"
     if calibration_is_off_scale(study, key):
         start, level = "calibrated", level - lines.pop("calibration").gain
-    totals, steps = [{"line": start, "end": level}], []
-    for name, line in lines.items():
-        if line.measured:
-            low, high = (level - bound for bound in line.interval)
-            colour = {"helped": GREEN, "hurt": RED}.get(line.reading, GREY)
-            bar = {"start": level, "end": level - line.gain, "low": low, "high": high}
-            steps.append({"line": sentences.label(name), "colour": colour, **bar})
-            level -= line.gain
-    totals.append({"line": "final", "end": level})
-    order = [start, *(step["line"] for step in steps), "final"]
-    y = {
-        "field": "line",
-        "type": "nominal",
-        "sort": order,
-        "scale": {"domain": order},
-        "title": None,
-        "axis": {"ticks": False, "domain": False, "labelPadding": 6, "labelFontSize": 12},
-    }
-    axis = {"format": ".1~%"} if metric is ERROR_RATE else {}
-
-    def layer(values: list[dict[str, Any]], mark: Chart, x: str, **channels: Chart) -> Chart:
-        encoding = {
-            "y": y,
-            "x": number(x, f"test {metric.name} (lower is better)", zero=False) | {"axis": axis},
-        }
-        return {"data": {"values": values}, "mark": mark, "encoding": encoding | channels}
-
-    return chart(
-        [
-            layer(
-                steps,
-                {"type": "bar", "height": 16},
-                "start",
-                x2={"field": "end"},
-                color={"field": "colour", "type": "nominal", "scale": None},
-            ),
-            layer(steps, {"type": "rule", "color": INK}, "low", x2={"field": "high"}),
-            layer(
-                totals,
-                {"type": "point", "filled": True, "size": 110, "color": INK, "opacity": 1},
-                "end",
-            ),
-        ],
-        360,
-        50 + 27 * len(order),
-    )
+    steps = [
+        vega.Step(sentences.label(name), line.gain, line.interval, line.reading)
+        for name, line in lines.items()
+        if line.measured
+    ]
+    title, shown_as = f"test {metric.name} (lower is better)", ".1~%" * (metric is ERROR_RATE)
+    return vega.waterfall((start, "final"), level, steps, title, shown_as=shown_as)
 
 
 def calibration_is_off_scale(study: Study, key: str) -> bool:

@@ -7,6 +7,7 @@ from fitgap.report import charts, image_sentences, sentences, vega
 from fitgap.report.snippet import recipe_code
 from fitgap.report.templates import render
 from fitgap.study.records import Study
+from fitgap.training.networks.own.network import Own
 from fitgap.wording import listed
 
 
@@ -21,6 +22,7 @@ def render_page(study: Study) -> str:
         png=_png,
         listed=listed,
         metrics=sentences.shown_metrics(study),
+        is_own=isinstance(study.network, Own),
         code=recipe_code(study),
     )
 

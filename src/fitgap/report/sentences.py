@@ -7,6 +7,7 @@ from fitgap.report import image_sentences
 from fitgap.study.metrics import ERROR_RATE, Metric, metrics_for
 from fitgap.study.records import Study
 from fitgap.training.networks.convolutional import ConvNet
+from fitgap.training.networks.own.network import Own
 from fitgap.training.networks.perceptron import Perceptron
 from fitgap.wording import counted, joined, listed
 
@@ -57,6 +58,8 @@ def unit(study: Study) -> str:
 
 def rows(study: Study) -> str:
     read = counted(len(study.features), "feature")
+    if isinstance(study.network, Own) and not study.features:
+        read = f"Inputs of shape {study.network.shape}"
     if images := study.images:
         read = (
             f"{images.size} by {images.size} pixels, {'colour' if images.channels > 1 else 'grey'}"
@@ -72,10 +75,20 @@ def network(study: Study) -> str:
     if isinstance(built, Perceptron):
         waves = f"; each number also enters as {built.waves} learned waves" if built.waves else ""
         return f"Hidden layers of {listed(built.hidden)} units{waves}"
+    if isinstance(built, Own):
+        return (
+            f"Your own model, {built.factory}, of {built.counts.weights:,} weights{_dropout(built)}"
+        )
     if isinstance(built, ConvNet):
         return f"Convolutional, from scratch, with stages of {listed(built.widths)} channels"
     assert study.images
     return f"A linear head on {study.images.backbone}; the backbone was {study.images.backbone_use}"
+
+
+def _dropout(built: Own) -> str:
+    if built.added_dropout:
+        return f"; dropout was tried before its layers {listed(built.added_dropout, 4)}"
+    return "" if built.own_dropout is None else "; its dropout is off in the baseline"
 
 
 def verdict(study: Study) -> str:
@@ -103,6 +116,8 @@ def outcome(study: Study) -> str:
 def treatment(study: Study) -> str:
     recipe = study.recipe
     measure = "mixup" if not study.images else "chance" if study.images.backbone else "strength"
+    if study.network.families and not study.images:
+        measure = f"{joined([*map(image_sentences.family, study.network.families)])}, at"
     words = {
         "dropout": f"dropout {recipe.dropout:g}",
         "weight_decay": f"weight decay {recipe.weight_decay:g}",

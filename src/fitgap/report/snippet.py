@@ -6,16 +6,21 @@ from fitgap.augment.presets import of_families
 from fitgap.augment.steps import Transform
 from fitgap.report.templates import render
 from fitgap.study.records import Study
+from fitgap.training.networks.own.network import Own
 from fitgap.training.optimiser import BETAS
 
 
 def recipe_code(study: Study) -> str:
-    if images := study.images:
-        strength = study.recipe.augmentation
+    network, images, strength = study.network, study.images, study.recipe.augmentation
+    if isinstance(network, Own):
+        template, side = "own_recipe.py.jinja", min(network.shape[-2:])
+    elif images:
+        template, side = "image_recipe.py.jinja", images.size
         strength = float(bool(strength)) if images.backbone else strength
-        transforms = of_families(study.network.families, images.size, strength)
-        return render("image_recipe.py.jinja", study=study, transforms=map(_written, transforms))
-    return render("recipe.py.jinja", study=study, betas=BETAS)
+    else:
+        return render("recipe.py.jinja", study=study, betas=BETAS)
+    transforms = [_written(each) for each in of_families(network.families, side, strength)]
+    return render(template, study=study, transforms=transforms)
 
 
 def _written(transform: Transform) -> str:

@@ -9,10 +9,10 @@ from rich.text import Text
 
 from fitgap.findings import Finding
 from fitgap.report import image_sentences, sentences
-from fitgap.report.plain import plain
+from fitgap.report.plain import READING_STYLES, plain
 from fitgap.study.records import Line, Scores, Study
+from fitgap.training.networks.own.network import Own
 
-_STYLES = {"helped": "green", "hurt": "red"}
 _MOST_ADVICE = 3
 
 
@@ -22,7 +22,7 @@ def summary(study: Study) -> RenderableType:
         plain(sentences.rows(study), "dim"),
         "",
         Text.assemble((sentences.verdict(study), "bold"), " ", " ".join(study.diagnosis.evidence)),
-        *map(plain, _of_images(study)),
+        *map(plain, _of_the_network(study)),
         plain(sentences.treatment(study)),
         plain(sentences.outcome(study), "bold"),
         "",
@@ -33,11 +33,11 @@ def summary(study: Study) -> RenderableType:
     )
 
 
-def _of_images(study: Study) -> Iterator[str]:
+def _of_the_network(study: Study) -> Iterator[str]:
     if study.images:
         yield image_sentences.families(study)
-        if study.images.backbone:
-            yield f"{sentences.network(study)}."
+    if isinstance(study.network, Own) or (study.images and study.images.backbone):
+        yield f"{sentences.network(study)}."
 
 
 def _ledger(study: Study) -> Table:
@@ -60,7 +60,11 @@ def _ledger(study: Study) -> Table:
         table.add_row(name, amount("loss", scores["loss"]), "", "", *error, style=style)
 
     def add_gain(name: str, line: Line, of_error: Line) -> None:
-        cells: list[RenderableType] = ["", "", Text(line.reading, _STYLES.get(line.reading, "dim"))]
+        cells: list[RenderableType] = [
+            "",
+            "",
+            Text(line.reading, READING_STYLES.get(line.reading, "dim")),
+        ]
         if line.measured:
             bounds = ", ".join(amount("loss", bound) for bound in line.interval)
             cells[:2] = amount("loss", line.gain, "+"), Text(f"[{bounds}]")

@@ -1,6 +1,7 @@
-"""What all Vega-Lite charts share. They hold numbers and our own words, never a user's text."""
+"""What all Vega-Lite charts share. A user's text enters only as a label, which is drawn as text."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import vl_convert
 from markupsafe import Markup
@@ -48,6 +49,54 @@ def marker(at: float, field: str, note: str, to_the_right: bool) -> list[Chart]:
     rule = {"type": "rule", "strokeDash": [4, 3], "color": INK}
     text = {"type": "text", "text": note, "align": align, "dx": shift, "y": 8}
     return [place | {"mark": rule}, place | {"mark": text}]
+
+
+class Step(NamedTuple):
+    name: str
+    gain: float
+    interval: tuple[float, float]
+    reading: str
+
+
+def waterfall(
+    ends: tuple[str, str],
+    level: float,
+    steps: Sequence[Step],
+    title: str,
+    rises: bool = False,
+    shown_as: str = "",
+) -> Chart:
+    """Each bar starts where the last ended; its whisker is the interval of its gain."""
+    totals, bars, sign = [{"line": ends[0], "end": level}], [], 1 if rises else -1
+    for name, gain, interval, reading in steps:
+        low, high = (level + sign * bound for bound in interval)
+        bar = {"start": level, "end": (level := level + sign * gain), "low": low, "high": high}
+        bars.append(
+            {"line": name, "colour": {"helped": GREEN, "hurt": RED}.get(reading, GREY), **bar}
+        )
+    totals.append({"line": ends[1], "end": level})
+    order = [ends[0], *(step.name for step in steps), ends[1]]
+    y = {
+        "field": "line",
+        "type": "nominal",
+        "scale": {"domain": order},
+        "title": None,
+        "axis": {"ticks": False, "domain": False, "labelPadding": 6, "labelFontSize": 12},
+    }
+
+    def layer(values: list[dict[str, Any]], mark: Chart, x: str, **channels: Chart) -> Chart:
+        axis = {"format": shown_as} if shown_as else {}
+        encoding = {"y": y, "x": number(x, title, zero=False) | {"axis": axis}}
+        return {"data": {"values": values}, "mark": mark, "encoding": encoding | channels}
+
+    colour = {"field": "colour", "type": "nominal", "scale": None}
+    dot = {"type": "point", "filled": True, "size": 110, "color": INK, "opacity": 1}
+    layers = [
+        layer(bars, {"type": "bar", "height": 16}, "start", x2={"field": "end"}, color=colour),
+        layer(bars, {"type": "rule", "color": INK}, "low", x2={"field": "high"}),
+        layer(totals, dot, "end"),
+    ]
+    return chart(layers, 360, 50 + 27 * len(order))
 
 
 def svg(spec: Chart) -> Markup:

@@ -21,7 +21,9 @@ _RETRAINED_SHARE = 1 / 3
 def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble | None:
     """None if nothing adds to the winner."""
     folds = data.folds.final
-    others = (trial.with_better_stopping() for trial in trials.finished(folds))
+    kind = type(winner.candidate.network)  # so a run on a user's model holds nothing else
+    finished = (each for each in trials.finished(folds) if type(each.candidate.network) is kind)
+    others = (trial.with_better_stopping() for trial in finished)
     pool = [winner, *(trial for trial in others if trial.candidate != winner.candidate)]
     labels = np.concatenate([data.train.labels[fold.val] for fold in folds])
     # Greedy picks find trials that complement each other, but chase noise; merit steadies them.

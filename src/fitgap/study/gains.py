@@ -54,9 +54,8 @@ def gain_lines(
     def line(gain: Values, is_variance: bool = False, **views: float) -> Line:
         estimate = scorer.bootstrap.estimate(gain, of_error_rate=is_rate)
         estimate = estimate.as_variance() if is_variance else estimate
-        return Line(
-            estimate.value, estimate.interval, _reading(*estimate.interval, negligible), **views
-        )
+        reading = estimate.reading(negligible) or "too few rows to tell"
+        return Line(estimate.value, estimate.interval, reading, **views)
 
     # A temperature changes no predicted class and no predicted number.
     calibration = baseline - combinations[nothing]
@@ -84,11 +83,3 @@ def gain_lines(
 
 def _zero(reading: Reading, **views: float) -> Line:
     return Line(0.0, (0.0, 0.0), reading, **views)
-
-
-def _reading(low: float, high: float, negligible: float) -> Reading:
-    if low > 0:
-        return "helped"
-    if high < 0:
-        return "hurt"
-    return "no detectable effect" if max(-low, high) <= negligible else "too few rows to tell"

@@ -1,6 +1,6 @@
 """What a study will train: the networks, the schedule and the strengths to try."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fitgap.remedies.recipe import Recipe
@@ -11,6 +11,7 @@ from fitgap.training.networks.base import Network
 
 Effort = Literal["quick", "standard", "thorough"]
 
+LENGTH: dict[Effort, float] = {"quick": 0.25, "standard": 1, "thorough": 2}
 LINEAR_SCHEDULE = Schedule(200, 256, 0.06, checks=4)
 
 
@@ -38,6 +39,15 @@ class Plan:
     images: ImagePlan | None = None
     # Remedies that gain most in the finalist's longer training: kept unless they clearly hurt.
     slow_to_pay: tuple[str, ...] = ()
+    rates: tuple[float, ...] = ()  # of learning, to choose among first
+
+    def at_rate(self, rate: float) -> "Plan":
+        """With as much decay in all."""
+        schedule = replace(self.schedule, learning_rate=rate)
+        e_folds = tuple(map(self.schedule.e_folds, self.strengths["weight_decay"]))
+        strengths = with_decay(self.strengths | {"weight_decay": e_folds}, schedule)
+        images = self.images and replace(self.images, audition=schedule.halved)
+        return replace(self, schedule=schedule, strengths=strengths, images=images)
 
     @property
     def starter(self) -> Recipe:

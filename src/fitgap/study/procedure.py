@@ -2,21 +2,25 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from fitgap import limits
 from fitgap.attribution.shapley import on_off_combinations
+from fitgap.augment.presets import FAMILIES
 from fitgap.curves.diagnosis import diagnose_curves
 from fitgap.data.dataset import Dataset
 from fitgap.jobs.workers import usable_cores
+from fitgap.remedies.recipe import Recipe
 from fitgap.study.blending import blended_model
+from fitgap.study.images.families import with_suited_families
 from fitgap.study.images.planning import extra_work
 from fitgap.study.images.steps import ImageSteps
 from fitgap.study.meter import Meter, Progress
 from fitgap.study.plan import Plan
 from fitgap.study.records import Study
 from fitgap.study.scoring import Scoring
-from fitgap.study.search import search
+from fitgap.study.search import search, with_best_rate
 from fitgap.study.trials import Candidate, Trials
 from fitgap.training import engine
 from fitgap.training.ensemble import Ensemble
@@ -28,12 +32,13 @@ from fitgap.training.objective import Objective
 def run_study(
     data: Dataset[Any], plan: Plan, seed: int, device: torch.device, progress: Progress
 ) -> tuple[Study, Ensemble]:
-    objective, folds = Objective(data.target), data.folds.final
-    limits.check_memory(_memory(data, plan), f"Fitting {data.name}")
-    setting = Setting(data.train, objective, seed, device, training_dtype(device))
-    trials = Trials(setting, Meter(_work(data, plan), progress))
+    trials, folds = _trials(data, plan, seed, device, progress), data.folds.final
+    objective, plan = trials.setting.objective, with_best_rate(trials, plan, data.folds.search)
     if images := plan.images and ImageSteps(data, plan.images, trials):
         plan = images.begin(plan)
+    elif plan.networks[0].families == FAMILIES:  # arrays that are shaped as images
+        few, every = data.folds.search[:2], np.arange(len(data.train.labels))
+        plan, _ = with_suited_families(trials, plan, plan.schedule.halved, few, every)
 
     found = search(trials, plan, data.folds.search)
 
@@ -57,7 +62,7 @@ def run_study(
         rows={"train": len(data.train.labels), "test": len(data.test.labels)},
         split=data.split,
         features={} if images else data.encoder.kinds,
-        network=found.winner.network,
+        network=found.winner.network.described(),
         schedule=plan.schedule,
         baseline=scoring.baseline(baseline, scored.before),
         diagnosis=diagnose_curves(baseline.curves),
@@ -76,8 +81,30 @@ def run_study(
     return study, model
 
 
+def best_model(
+    data: Dataset[Any], plan: Plan, seed: int, device: torch.device
+) -> tuple[Recipe, Ensemble]:
+    """The recipe and the final model of a study of a table, with nothing scored."""
+    trials = _trials(data, plan, seed, device, lambda *_: None)
+    (winner,) = trials.run("", [search(trials, plan, data.folds.search).winner], data.folds.final)
+    alone = Ensemble.of(trials.setting.objective, winner.team)
+    return winner.candidate.recipe, blended_model(winner, trials, data) or alone
+
+
+def _trials(
+    data: Dataset[Any], plan: Plan, seed: int, device: torch.device, progress: Progress
+) -> Trials:
+    limits.check_memory(_memory(data, plan), f"Fitting {data.name}")
+    dtype = training_dtype(device) if plan.networks[0].rounds else torch.float32
+    setting = Setting(data.train, Objective(data.target), seed, device, dtype)
+    return Trials(setting, Meter(_work(data, plan), progress))
+
+
 def _likely_jobs(data: Dataset[Any], plan: Plan) -> int:
-    folds, recipes = data.folds, len(plan.networks) + len(plan.sweep) + (4 if plan.images else 6)
+    folds, recipes = (
+        data.folds,
+        len(plan.rates or plan.networks) + len(plan.sweep) + (4 if plan.images else 6),
+    )
     switched = 4 if plan.images else 8
     return recipes * len(folds.search) + switched * len(set(folds.final) - set(folds.search))
 

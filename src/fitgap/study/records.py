@@ -114,12 +114,12 @@ class Study:
     images: ImageStudy | None
 
     def to_dict(self) -> dict[str, Any]:
-        plain = asdict(self, dict_factory=_without_pixels)
+        plain = asdict(self, dict_factory=_only_plain)
         plain["baseline"]["diagnosis"] = plain.pop("diagnosis")
         plain["final"] |= {"recipe": plain.pop("recipe"), "members": plain.pop("members")}
         plain["target"] = {key: plain["target"][key] for key in ("name", "classes", "reason")}
         return {"task": self.target.task, **plain}
 
 
-def _without_pixels(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {name: value for name, value in fields if name not in ("pixels", "variants")}
+def _only_plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: value for name, value in fields if name not in ("pixels", "variants", "code")}

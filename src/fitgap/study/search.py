@@ -20,6 +20,18 @@ class Search:
     sweeps: dict[str, list[tuple[float, float]]]
 
 
+def with_best_rate(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Plan:
+    """Judged under mild decay, which every model can take."""
+    if len(plan.rates) < 2:
+        return plan
+    plans = {each.schedule: each for each in map(plan.at_rate, plan.rates)}
+    pilots = (
+        Candidate(plan.networks[0], schedule, each.starter.only(["weight_decay"]))
+        for schedule, each in plans.items()
+    )
+    return plans[_best(trials.run("Choosing the learning rate", pilots, folds)).candidate.schedule]
+
+
 def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
     pilots = [Candidate(network, plan.schedule, plan.starter) for network in plan.networks]
     first = trials.run("Choosing the network", [*pilots, *plan.references], folds)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from fitgap.data.splits import Fold
-from fitgap.remedies.dropout import MaskPool
+from fitgap.remedies.masks import MaskPool
 from fitgap.seeding import stream
 from fitgap.training.jobs import Job
 from fitgap.training.networks.base import Draws
@@ -23,7 +23,8 @@ def draw_steps(
     batch, widths = jobs[0].schedule.batch_size, jobs[0].network.dropped
     folds = list(dict.fromkeys(job.fold for job in jobs))
     fold_of_member = torch.tensor([folds.index(job.fold) for job in jobs], device=device)
-    rates = torch.tensor([job.recipe.dropout for job in jobs], dtype=torch.float64, device=device)
+    dropouts = tuple(job.recipe.dropout for job in jobs)
+    rates = torch.tensor(dropouts, dtype=torch.float64, device=device)
     strengths = torch.tensor([[job.recipe.augmentation] for job in jobs], device=device)
     orders = [_epochs(fold, seed, _BLOCK * batch) for fold in folds]
     window = batch * max(widths, default=0)
@@ -38,7 +39,7 @@ def draw_steps(
     for block in count():
         rows = per_member([next(order).reshape(_BLOCK, batch) for order in orders])
         pool = chances = None
-        if rates.any():
+        if widths and rates.any():
             pool = MaskPool(uniform("dropout", block, 2 * window), rates, dtype)
         if strengths.any():
             chances = uniform("augmentation", block, _BLOCK, batch)
@@ -51,6 +52,7 @@ def draw_steps(
                 [pool.window(start, batch, width) for start, width in layers] if pool else [],
                 None if chances is None else chances[:, step],
                 strengths,
+                dropouts,
             )
 
 

@@ -9,6 +9,8 @@ import torch
 
 from fitgap.jobs.sharing import Advance, share_out
 from fitgap.jobs.workers import start_workers, usable_cores
+from fitgap.remedies.modules import own_randomness
+from fitgap.seeding import stream
 from fitgap.training.jobs import Job, Trained
 from fitgap.training.loop import Setting, train_population
 
@@ -24,7 +26,8 @@ def train(setting: Setting, jobs: Sequence[Job], advance: Advance) -> list[Train
     cores = min(threads, usable_cores()) if setting.device.type == "cpu" else 1
     chunks = plan_chunks(jobs, inputs, cores)
     costs = {chunk[0]: len(chunk) * work(chunk[0], inputs) for chunk in chunks}
-    ready = start_workers(__name__)[: cores - 1] if cores > 1 else []
+    networks = {job.network for job in jobs}
+    ready = start_workers(__name__, networks)[: cores - 1] if cores > 1 else []
     try:
         outcomes = share_out(
             partial(_train_on_one_core, setting),
@@ -46,7 +49,9 @@ def _train_on_one_core(setting: Setting, chunk: list[Job], advance: Advance) -> 
     """Populations scale across cores better than their small operations do."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # for this thread only; tiny gradients are slow otherwise
-    return train_population(setting, chunk, advance)
+    # A user's model draws from the global generators.
+    with own_randomness(int(stream(setting.seed, "model", chunk[0].fold.number).integers(2**31))):
+        return train_population(setting, chunk, advance)
 
 
 def plan_chunks(jobs: Sequence[Job], inputs: object, cores: int) -> list[list[Job]]:

@@ -10,10 +10,13 @@ from torch import Tensor
 
 from fitgap.data.encoding import Inputs
 from fitgap.data.images.inputs import Pictures
+from fitgap.data.samples import Samples
 from fitgap.training.evaluation import evaluate
 from fitgap.training.jobs import Snapshot
 from fitgap.training.networks.base import Network, Weights
 from fitgap.training.objective import Objective
+
+Readable = Inputs | Pictures | Samples
 
 _ROWS_AT_ONCE = 8192
 _CPU = torch.device("cpu")
@@ -39,7 +42,7 @@ class Team:
 
     def outputs(
         self,
-        inputs: Inputs | Pictures,
+        inputs: Readable,
         device: torch.device = _CPU,
         dtype: torch.dtype | None = None,
     ) -> Tensor:
@@ -52,7 +55,7 @@ class Team:
         outputs = [evaluate(network, weights, rows, index, dtype, size) for rows in sources]
         return torch.stack(outputs).mean(0).cpu()
 
-    def predict_each(self, inputs: Inputs | Pictures, objective: Objective) -> NDArray[np.float64]:
+    def predict_each(self, inputs: Readable, objective: Objective) -> NDArray[np.float64]:
         return objective.predictions(self.outputs(inputs), self.temperatures)
 
 
@@ -68,13 +71,13 @@ class Ensemble:
     def of(objective: Objective, team: Team) -> "Ensemble":
         return Ensemble(objective, (team,), (1.0,))
 
-    def predict(self, inputs: Inputs | Pictures) -> NDArray[np.float64]:
+    def predict(self, inputs: Readable) -> NDArray[np.float64]:
         """(rows, outputs): class probabilities, or one column of numbers."""
         starts = range(0, len(inputs), _ROWS_AT_ONCE)
         return np.concatenate(
             [self._block(inputs.take(slice(s, s + _ROWS_AT_ONCE))) for s in starts]
         )
 
-    def _block(self, inputs: Inputs | Pictures) -> NDArray[np.float64]:
+    def _block(self, inputs: Readable) -> NDArray[np.float64]:
         means = [team.predict_each(inputs, self.objective).mean(axis=0) for team in self.teams]
         return np.average(means, axis=0, weights=self.shares)

@@ -1,6 +1,6 @@
 """What the engine is asked for, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,11 @@ class Schedule:
 
     def decay(self, e_folds: float) -> float:
         return float(f"{e_folds / self.e_folds(1):.2g}")
+
+    @property
+    def halved(self) -> "Schedule":
+        """For a quick comparison."""
+        return replace(self, steps=(self.steps + 1) // 2, checks=1)
 
     @property
     def patience(self) -> int:

@@ -43,7 +43,7 @@ def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) ->
     weights = initial_weights(setting, jobs)
     learning = {name: w.requires_grad_() for name, w in weights.items() if network.pace(name).speed}
     decays = torch.tensor([job.recipe.weight_decay for job in jobs], dtype=setting.weight_dtype)
-    optimiser = PopulationOptimiser(learning, network.pace, decays.to(device), dtype)
+    optimiser = PopulationOptimiser(learning, network, decays.to(device), dtype)
     monitor = Monitor(
         jobs, objective, rows, labels, setting.seed, network.size(setting.examples.inputs)
     )
@@ -54,9 +54,8 @@ def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) ->
     for step, draws in steps:
         goals = objective.goals(take_rows(labels, draws.rows), setting.weight_dtype)
         batch, goals = rows.vary(draws, goals)
-        outputs = network(weights, batch, dtype, draws.masks)
-        # Members share no weights, so the gradient of the sum is each member's own.
-        optimiser.step(objective.mean_loss(outputs, goals).sum(), schedule.rate(step))
+        loss = network.training_loss(weights, batch, dtype, draws.masks, goals, objective)
+        optimiser.step(loss, schedule.rate(step))
         if step + 1 in checks:
             monitor.check(weights, step + 1, dtype)
         advance(1 / schedule.steps)
@@ -64,16 +63,16 @@ def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) ->
 
 
 def initial_weights(setting: Setting, jobs: Sequence[Job]) -> Weights:
-    members = [
-        job.network.initial(
-            setting.examples.inputs, stream(setting.seed, "weights", job.fold.number)
-        )
-        | setting.start
-        for job in jobs
-    ]
+    network, inputs = jobs[0].network, setting.examples.inputs
+    by_fold = {
+        fold: network.initial(inputs, stream(setting.seed, "weights", fold.number)) | setting.start
+        for fold in dict.fromkeys(job.fold for job in jobs)
+    }
+    stacked = {
+        name: torch.from_numpy(np.stack([by_fold[job.fold][name] for job in jobs]))
+        for name in by_fold[jobs[0].fold]
+    }
     return {
-        name: torch.from_numpy(np.stack([member[name] for member in members])).to(
-            setting.device, setting.weight_dtype
-        )
-        for name in members[0]
+        name: each.to(setting.device, setting.weight_dtype if each.is_floating_point() else None)
+        for name, each in stacked.items()
     }

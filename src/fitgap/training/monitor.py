@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from fitgap.curves.history import Curves
-from fitgap.curves.stopping import best_check
+from fitgap.curves.stopping import Rule, Standing
 from fitgap.seeding import stream
 from fitgap.training.evaluation import evaluate
 from fitgap.training.jobs import Job, Snapshot, Trained
@@ -41,6 +41,7 @@ class Monitor:
         self._index = torch.cat([sample, val], dim=1).to(labels.device)
         self._labels = take_rows(labels, self._index)
         self._history: list[list[tuple[float, float, float, float]]] = [[] for _ in jobs]
+        self._standings = [Standing() for _ in jobs]
         self._best: dict[int, Snapshot] = {}
         self._last: dict[int, Snapshot] = {}
 
@@ -52,7 +53,7 @@ class Monitor:
         )
         outputs = evaluate(network, weights, self._rows, self._index, dtype, self._size)
         goals = objective.goals(self._labels, outputs.dtype)
-        cut = _TRAINING_SAMPLE
+        cut, rule = _TRAINING_SAMPLE, Rule(schedule.patience)
         train_losses = objective.reported_loss(outputs[:, :cut], goals[:, :cut]).tolist()
         arrays = {name: weight.detach().cpu().numpy() for name, weight in weights.items()}
         # Folds may differ in size; members whose folds do not are scored together.
@@ -68,7 +69,9 @@ class Monitor:
                 epoch = step * schedule.batch_size / len(self._jobs[member].fold.train)
                 history.append((epoch, train_losses[member], losses[slot], watched[slot]))
                 check = len(history) - 1
-                best = best_check([each[3] for each in history], schedule.patience)
+                if not self._standings[member].stopped:
+                    self._standings[member] = rule.after(self._standings[member], watched[slot])
+                best = self._standings[member].best
                 if check == best or step == schedule.steps:
                     own = {name: array[member].copy() for name, array in arrays.items()}
                     self._last[member] = Snapshot(
@@ -80,6 +83,6 @@ class Monitor:
     def results(self) -> list[Trained]:
         series = (tuple(zip(*history, strict=True)) for history in self._history)
         return [
-            Trained(Curves(at, train, val), watched, self._best[member], self._last[member])
-            for member, (at, train, val, watched) in enumerate(series)
+            Trained(Curves(at, train, val), watched, (self._last | self._best)[m], self._last[m])
+            for m, (at, train, val, watched) in enumerate(series)
         ]

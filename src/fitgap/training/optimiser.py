@@ -1,12 +1,12 @@
 """AdamW for a population, with a decay strength per member; and Muon for convolutions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from fitgap.remedies.weight_decay import decay_weights
-from fitgap.training.networks.base import Pace, Weights
+from fitgap.training.networks.base import Network, Pace, Weights
 
 BETAS = (0.9, 0.95)
 _MOMENTUM = 0.85
@@ -14,7 +14,7 @@ _MOMENTUM = 0.85
 
 class PopulationOptimiser:
     def __init__(
-        self, weights: Weights, pace: Callable[[str], Pace], decays: Tensor, dtype: torch.dtype
+        self, weights: Weights, network: Network, decays: Tensor, dtype: torch.dtype
     ) -> None:
         """`weights` are those that learn. `dtype` is the fastest for matrix products."""
         self._weights, self._dtype = weights, dtype
@@ -24,7 +24,8 @@ class PopulationOptimiser:
         self._steps = torch.zeros((), dtype=torch.float32, device=decays.device)
         self._groups: dict[Pace, list[str]] = {}
         for name in weights:
-            self._groups.setdefault(pace(name), []).append(name)
+            self._groups.setdefault(network.pace(name), []).append(name)
+        self._borrowed = network.update(weights)
 
     @torch.no_grad()
     def step(self, loss: Tensor, rate: float) -> None:
@@ -34,10 +35,14 @@ class PopulationOptimiser:
         self._steps += 1
         for pace, names in self._groups.items():
             weights = [self._weights[name] for name in names]
-            if self._decays is not None:  # what learns slowly must also forget slowly
+            if self._decays is not None and not pace.exempt:
+                # What learns slowly must also forget slowly.
                 decay_weights(weights, self._decays, rate * min(1, pace.speed))
-            update = self._muon if pace.orthogonal else self._adam
-            update(names, weights, [gradients[name] for name in names], rate * pace.speed)
+            if self._borrowed is None:
+                update = self._muon if pace.orthogonal else self._adam
+                update(names, weights, [gradients[name] for name in names], rate * pace.speed)
+        if self._borrowed is not None:
+            self._borrowed(gradients, rate)
 
     def _adam(
         self, names: Sequence[str], weights: list[Tensor], gradients: list[Tensor], rate: float

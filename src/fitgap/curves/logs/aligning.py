@@ -67,7 +67,8 @@ def _as_loss(log: Log, names: Names) -> Series | None:
     )
     if (measure := read_name(names[0]).measure) in SCORES:
         highest = np.nanmax(values, initial=0)
-        values = -values if measure == "psnr" else (100 if highest > 1 else 1) - values
+        unbounded = measure == "psnr" or highest > 100
+        values = -values if unbounded else (100 if highest > 1 else 1) - values
     return replace(shortest, values=values)
 
 

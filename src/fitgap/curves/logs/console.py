@@ -50,8 +50,7 @@ _LONGEST_LINE, _NARROWEST_TERMINAL = 4000, 79
 def console_records(lines: Sequence[str], wanted: Sequence[str]) -> list[Record]:
     records: list[dict[str, float]] = []
     epoch, heading, earlier = None, "", ""
-    for line in _unwrapped([_ESCAPES.sub("", line[-_LONGEST_LINE:]) for line in lines]):
-        line = _reworded(line) if _needs_rewording(line.translate(_TO_ZEROS)) else line
+    for line in _cleaned(lines):
         if match := _HEADING.fullmatch(line):
             heading = match[1]
         record = _read(line, "" if "epoch" in line.lower() else heading, wanted)
@@ -68,8 +67,19 @@ def console_records(lines: Sequence[str], wanted: Sequence[str]) -> list[Record]
     return list(records)
 
 
+def printed_values(lines: Sequence[str]) -> Iterator[tuple[int, str, float]]:
+    """Every named number with its line's, in order, closing remarks included."""
+    for number, line in enumerate(_cleaned(lines)):
+        yield from ((number, name, value) for name, value, _ in _pairs(line, ""))
+
+
 def console_framework(text: str) -> Framework:
     return next((name for clue, name in _CLUES.items() if clue in text), "pytorch")
+
+
+def _cleaned(lines: Sequence[str]) -> Iterator[str]:
+    for line in _unwrapped([_ESCAPES.sub("", line[-_LONGEST_LINE:]) for line in lines]):
+        yield _reworded(line) if _needs_rewording(line.translate(_TO_ZEROS)) else line
 
 
 def _reworded(line: str) -> str:
@@ -98,9 +108,8 @@ def _updates(record: Record, line: str, last: Record, last_line: str) -> bool:
 def _read(line: str, side: str, wanted: Sequence[str]) -> dict[str, float]:
     record: dict[str, float] = {}
     end, measured = 0, False
-    for pair in _PAIR.finditer(line):
-        name, value = pair["name"], float(pair["mean"] or pair["value"])
-        side = (_SIDE.findall(line, end, pair.end("name")) or [side])[-1]
+    for sided, value, pair in _pairs(line, side):
+        name = pair["name"]
         aside, end, last = _ASIDE.search(line, end, pair.end()), pair.end(), name.rpartition(" ")[2]
         if aside and not measured:
             return {}
@@ -109,14 +118,20 @@ def _read(line: str, side: str, wanted: Sequence[str]) -> dict[str, float]:
         elif not aside and (
             name in wanted or (read_name(name).measure and read_name(last).measure)
         ):
-            unsided = side and not SIDES.keys() & words_of(name)
-            total = float(pair["of"] or 0)
-            is_share = total and "accuracy" in words_of(name)
-            record.setdefault(
-                f"{side} {name}" if unsided else name, value / total if is_share else value
-            )
+            record.setdefault(sided, value)
             measured = True
     return record
+
+
+def _pairs(line: str, side: str) -> Iterator[tuple[str, float, re.Match[str]]]:
+    """Each name, with the side that the line last spoke of, and its value."""
+    end = 0
+    for pair in _PAIR.finditer(line):
+        name, value = pair["name"], float(pair["mean"] or pair["value"])
+        side, end = (_SIDE.findall(line, end, pair.end("name")) or [side])[-1], pair.end()
+        total, words = float(pair["of"] or 0), words_of(name)
+        value = value / total if total and "accuracy" in words else value
+        yield f"{side} {name}" if side and not SIDES.keys() & words else name, value, pair
 
 
 def _unwrapped(lines: list[str]) -> Iterator[str]:

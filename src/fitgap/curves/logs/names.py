@@ -31,7 +31,7 @@ SCORES: tuple[str, ...] = (
     "psnr",
     "ssim",
 )
-SCORES += ("em", "mcc", "kappa", "pearson", "spearman", "precision", "recall")
+SCORES += ("em", "mcc", "kappa", "pearson", "spearman", "precision", "recall", "merit")
 
 _SPELLINGS = {
     r"root mean squared? error": "rmse",
@@ -54,6 +54,7 @@ _SPELLINGS = {
     r"f1 score|f 1": "f1",
     r"(?:acc ?|top ?|prec ?)1(?: acc| accuracy)?": "accuracy",
     r"(?:binary |(?:sparse )?categorical )?acc(?:uracy)?": "accuracy",
+    r"(?<=^val )score$|(?<=^train )score$": "merit",  # by itself, as scikit-learn means it
     r"auroc|roc auc": "auc",
     r"m ?io ?u|io u": "iou",
 }
@@ -102,6 +103,12 @@ def read_name(name: str) -> Name:
         bool(_PER_BATCH & {*words}),
         run,
     )
+
+
+def rises_when_better(name: str) -> bool | None:
+    """None if the name does not tell."""
+    measure = read_name(name).measure
+    return None if measure is None else measure in SCORES
 
 
 @lru_cache(4096)

@@ -36,6 +36,8 @@ def read_log(source: Any, name: str, wanted: Sequence[str] = (), growing: bool =
         return read_bytes(content.encode() if isinstance(content, str) else content, name, wanted)
     if isinstance(getattr(source, "history", None), Mapping):
         return replace(from_structure(source.history, name), framework="keras")
+    if isinstance(getattr(source, "history", None), list):
+        return from_structure(source.history, name)
     if hasattr(source, "columns"):
         frame = source.reset_index() if getattr(getattr(source, "index", 0), "name", 0) else source
         return from_structure({str(key): list(frame[key]) for key in frame.columns}, name)
@@ -53,9 +55,8 @@ def read_bytes(raw: bytes, name: str, wanted: Sequence[str] = (), growing: bool 
             f"{name} is a pickle or a NumPy file, which can run code when opened. Save the history "
             "as JSON: json.dump(history.history, open('history.json', 'w'), default=float)"
         )
-    text = raw.decode(encoding_of(raw[:200_000]) or "utf-8", "replace").lstrip("\ufeff")
-    lines = re.split(r"[\r\n]+", text.replace("\0", ""))
-    growing = growing or bool(re.search(r"[,=:] ?0\.?$", lines[-1][-5:]))  # cut off in a number
+    lines = lines_of(raw)
+    growing = growing or _is_cut_off(lines)
     lines = [
         line for line in lines[: -1 if growing else None] if line.strip() and line[:3] != "```"
     ]
@@ -67,8 +68,21 @@ def read_bytes(raw: bytes, name: str, wanted: Sequence[str] = (), growing: bool 
     if _measures(table, wanted) > (1, 2) or _measures(table, wanted)[1:] > (len(lines) / 2,):
         return table
     printed = from_records(console_records(lines, wanted), name)
-    printed = replace(printed, framework=console_framework(text))
+    printed = replace(printed, framework=console_framework("\n".join(lines)))
     return max(table, printed, key=lambda log: _measures(log, wanted))
+
+
+def lines_of(raw: bytes) -> list[str]:
+    text = raw.decode(encoding_of(raw[:200_000]) or "utf-8", "replace").lstrip("\ufeff")
+    return re.split(r"[\r\n]+", text.replace("\0", ""))
+
+
+def _is_cut_off(lines: Sequence[str]) -> bool:
+    """Whether the text ends in "0.", or in a bare 0 where other lines end in fractions."""
+    if not (ending := re.search(r"[,=:] ?0\.?$", lines[-1][-5:])):
+        return False
+    whole = re.compile(r"[,=:] ?\d+$")
+    return ending[0].endswith(".") or not any(whole.search(line[-20:]) for line in lines[-50:-1])
 
 
 def _read_path(path: Path, name: str, wanted: Sequence[str], growing: bool) -> Log:

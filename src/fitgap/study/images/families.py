@@ -12,9 +12,11 @@ from fitgap.data.columns import Rows
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
 from fitgap.study.metrics import LOG_LOSS
+from fitgap.study.plan import Plan
 from fitgap.study.records import Family
 from fitgap.study.trials import Candidate, Trial, Trials
 from fitgap.training.ensemble import Team
+from fitgap.training.jobs import Schedule
 
 Changed = TypeVar("Changed")
 
@@ -23,6 +25,16 @@ _SYMMETRIES = ("mirror", "turn")
 # Augmentation slows learning, so in a short training a little harm is no harm.
 _TOLERATED_SHARE, _TOLERATED_LOSS = 0.1, 0.02
 _BAFFLED = 0.25  # a rise in log loss
+
+
+def with_suited_families(
+    trials: Trials, plan: Plan, schedule: Schedule, folds: Sequence[Fold], varied: Rows
+) -> tuple[Plan, tuple[Family, ...]]:
+    (network,), strength = plan.networks, min(1, plan.starter.augmentation)
+    families = audition(trials, Candidate(network, schedule), strength, folds, varied)
+    kept = tuple(family.name for family in families if family.kept)
+    strengths = {name: s for name, s in plan.strengths.items() if kept or name != "augmentation"}
+    return replace(plan, networks=(altered(network, families=kept),), strengths=strengths), families
 
 
 def audition(

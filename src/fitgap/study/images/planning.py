@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import torch
 
@@ -9,7 +10,7 @@ from fitgap.augment.presets import FAMILIES, PRESETS
 from fitgap.data.dataset import Dataset
 from fitgap.data.images.inputs import ImageEncoder, Pictures
 from fitgap.pictures.decoding import Shape
-from fitgap.study.plan import Effort, ImagePlan, Plan, with_decay
+from fitgap.study.plan import LENGTH, Effort, ImagePlan, Plan, with_decay
 from fitgap.study.trials import Candidate
 from fitgap.training import engine
 from fitgap.training.backbone import Backbone
@@ -23,13 +24,12 @@ Strengths = dict[Effort, dict[str, tuple[float, ...]]]
 SMALLEST, _LARGEST_DEFAULT, LARGEST = 16, 48, 1024
 _BACKBONE_SIZE, _DETAILED_SIZE, _FEW_IMAGES = 224, 336, 3000
 _ENOUGH_TO_CHOOSE, _FEWEST_VARIED = 300, 60
-_FROM_SCRATCH: Strengths = {
+FROM_SCRATCH: Strengths = {
     "quick": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1,)},
     "standard": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1.2, 1.8)},
     "thorough": {"dropout": (0.2, 0.4), "weight_decay": (4, 8), "augmentation": (1.2, 0.6, 1.8)},
 }
 _ON_FEATURES = {"dropout": (0.2, 0.5), "weight_decay": (3, 10, 30), "augmentation": (0.5, 0.85)}
-_LENGTH: dict[Effort, float] = {"quick": 0.25, "standard": 1, "thorough": 2}
 _LONGER: dict[Effort, float] = {"quick": 4, "standard": 8, "thorough": 10}
 # In products of forward passes. A CPU core does about 1e11 a second, and trains at a third of that.
 _VIEWS_BUDGET: dict[Effort, float] = {"quick": 3e12, "standard": 1e13, "thorough": 1e14}
@@ -51,9 +51,9 @@ def choose_encoder(found: Shape, size: int | None, backbone: Backbone | None) ->
     return ImageEncoder(size, Shape(2 * size, found.channels, found.deep))
 
 
-def with_a_short_search(data: Dataset[Pictures]) -> Dataset[Pictures]:
+def with_a_short_search(data: Dataset[Any]) -> Dataset[Any]:
     """Two folds are enough to choose on once they hold a few hundred validation images."""
-    few = data.folds.final[:2]
+    few = data.folds.search[:2]
     enough = sum(len(fold.val) for fold in few) >= _ENOUGH_TO_CHOOSE
     return replace(data, folds=replace(data.folds, search=few)) if enough else data
 
@@ -66,7 +66,7 @@ def plan_from_scratch(data: Dataset[Pictures], effort: Effort, preset: str | Non
     # The same epochs from 1,000 to 2,000 small images. Fewer need more for augmentation to pay,
     # and for more, time grows far slower than the data.
     usual = min(max(rows, 1000), 2000)
-    seen = 10 * usual * (rows / usual) ** 0.4 * min(1, 32 / size) * _LENGTH[effort]
+    seen = 10 * usual * (rows / usual) ** 0.4 * min(1, 32 / size) * LENGTH[effort]
 
     def schedule(share: float, checks: int) -> Schedule:
         batch = 64 if max(share, 1) * seen >= 12_000 else 32
@@ -78,8 +78,8 @@ def plan_from_scratch(data: Dataset[Pictures], effort: Effort, preset: str | Non
     longer = Candidate(final, schedule(_LONGER[effort], 8))
     images = ImagePlan(preset, schedule(0.5, 1), 2, longer, views=2 if effort == "quick" else 4)
     main = schedule(1, 8)
-    strengths, slow = with_decay(_FROM_SCRATCH[effort], main), ("augmentation", "weight_decay")
-    return Plan((network,), main, strengths, _linear(data), images, slow)
+    strengths, slow = with_decay(FROM_SCRATCH[effort], main), ("augmentation", "weight_decay")
+    return Plan((network,), main, strengths, linear(data), images, slow)
 
 
 def plan_on_backbone(
@@ -106,7 +106,7 @@ def plan_on_backbone(
     images = ImagePlan(
         preset, schedule, folds, tuned, 2, backbone, max(_FEWEST_VARIED, int(varied))
     )
-    return Plan((head,), schedule, with_decay(_ON_FEATURES, schedule), _linear(data), images)
+    return Plan((head,), schedule, with_decay(_ON_FEATURES, schedule), linear(data), images)
 
 
 def extra_work(data: Dataset[Pictures], plan: Plan) -> float:
@@ -129,5 +129,5 @@ def _families(preset: str | None) -> tuple[str, ...]:
     return PRESETS[preset] if preset else FAMILIES
 
 
-def _linear(data: Dataset[Pictures]) -> Head:
+def linear(data: Dataset[Pictures]) -> Head:
     return Head("thumbnails", data.train.inputs.thumbnails[0].size, len(data.target.classes))

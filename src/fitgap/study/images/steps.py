@@ -10,7 +10,7 @@ from fitgap.data.images.inputs import PLAIN, Pictures
 from fitgap.seeding import stream
 from fitgap.study.blending import best_share, blended_model
 from fitgap.study.images import exhibits
-from fitgap.study.images.families import altered, audition
+from fitgap.study.images.families import altered, with_suited_families
 from fitgap.study.plan import ImagePlan, Plan
 from fitgap.study.records import BackboneUse, Family, ImageStudy
 from fitgap.study.trials import Candidate, Trial, Trials
@@ -43,13 +43,9 @@ class ImageSteps:
         if self._plan.preset:
             self._families = tuple(Family(name, "in the preset") for name in network.families)
             return plan
-        plain, strength = Candidate(network, self._plan.audition), min(1, plan.starter.augmentation)
-        self._families = audition(self._trials, plain, strength, folds, varied)
-        kept = tuple(family.name for family in self._families if family.kept)
-        strengths = {
-            name: s for name, s in plan.strengths.items() if kept or name != "augmentation"
-        }
-        return replace(plan, networks=(altered(network, families=kept),), strengths=strengths)
+        schedule = self._plan.audition
+        plan, self._families = with_suited_families(self._trials, plan, schedule, folds, varied)
+        return plan
 
     def finish(self, winner: Trial) -> dict[str, Ensemble | None]:
         """Each better model in turn, by the name of its line; None where a step was not taken."""
@@ -61,8 +57,10 @@ class ImageSteps:
                 "other_recipes": blend,
                 "fine_tuning": self._fine_tuned(winner, blend or last),
             }
-        else:
+        elif self._plan.finalist:
             models = {"longer_training": self._longer(winner)}
+        else:
+            models = {"other_recipes": blended_model(winner, self._trials, self._data)}
         *_, last = last, *filter(None, models.values())
 
         families, lead = winner.candidate.network.families, type(last.teams[0].network)

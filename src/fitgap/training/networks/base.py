@@ -4,9 +4,9 @@ Every weight has a leading member axis.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from fitgap.data.images.inputs import PLAIN
+from fitgap.training.objective import Objective
 
 Weights = dict[str, Tensor]
 Arrays = dict[str, NDArray[Any]]
+Update = Callable[[Weights, float], None]  # of the gradients and the rate
 Masks = Sequence[Tensor] | None
 
 
@@ -29,6 +31,7 @@ class Draws:
     masks: list[Tensor]  # (members, batch, width) for each layer that dropout follows
     chances: Tensor | None  # (members, batch), uniform: decides how each row is augmented
     strengths: Tensor  # (members, 1), of augmentation
+    rates: tuple[float, ...]  # of dropout, for a network that draws its own masks
 
 
 class Source(Protocol):
@@ -54,6 +57,7 @@ class Pace(NamedTuple):
 
     speed: float = 1.0
     orthogonal: bool = False
+    exempt: bool = False  # from decay, as vectors always are
 
 
 class Network(ABC):
@@ -62,7 +66,8 @@ class Network(ABC):
     outputs: int
     families: tuple[str, ...] = ()  # of image augmentation
     views: tuple[str, ...] = (PLAIN,)  # a prediction is the mean over these
-    batched: ClassVar[bool] = True  # else it trains as a population of one
+    batched: bool = True  # else it trains as a population of one
+    rounds: bool = True  # whether its layers may run in bfloat16
 
     @property
     @abstractmethod
@@ -84,6 +89,26 @@ class Network(ABC):
         self, weights: Weights, batch: Any, dtype: torch.dtype, masks: Masks = None
     ) -> Tensor:
         """(members, rows, outputs). Only training passes `masks`, though there may be none."""
+
+    def training_loss(
+        self,
+        weights: Weights,
+        batch: Any,
+        dtype: torch.dtype,
+        masks: Sequence[Tensor],
+        goals: Tensor,
+        objective: Objective,
+    ) -> Tensor:
+        """Members share no weights, so the gradient of the sum is each member's own."""
+        return objective.mean_loss(self(weights, batch, dtype, masks), goals).sum()
+
+    def update(self, weights: Weights) -> Update | None:
+        """An optimiser to use instead of the engine's."""
+        return None
+
+    def described(self) -> "Network":
+        """With only what can be saved."""
+        return self
 
     def pace(self, weight: str) -> Pace:
         return Pace()

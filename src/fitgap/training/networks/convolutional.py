@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 import torch
@@ -32,7 +31,8 @@ class ConvNet(base.Network):
     image_size: int
     families: tuple[str, ...] = ()
     views: tuple[str, ...] = (PLAIN,)
-    batched: ClassVar[bool] = False
+
+    batched = False
 
     @property
     def dropped(self) -> tuple[int, ...]:

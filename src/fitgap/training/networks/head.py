@@ -1,4 +1,4 @@
-"""A linear layer on fixed features of images: a frozen backbone's, or a thumbnail's pixels."""
+"""A linear layer on fixed features: a frozen backbone's, a thumbnail's pixels or an array's."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from fitgap.data.images.inputs import PLAIN, Floats, Pictures
+from fitgap.data.samples import Samples
 from fitgap.training.networks import base
 from fitgap.training.networks.base import Arrays, Draws, Masks, Pace, Size, Weights
 
@@ -32,7 +33,7 @@ class Features(NamedTuple):
 
 @dataclass(frozen=True)
 class Head(base.Network):
-    reads: Literal["backbone", "thumbnails"]
+    reads: Literal["backbone", "thumbnails", "values"]
     features: int
     outputs: int
     families: tuple[str, ...] = ()
@@ -49,11 +50,14 @@ class Head(base.Network):
         views = [view, *(each for each in self.families if each in inputs.embeddings)]
         return Features(torch.from_numpy(np.stack([self._of(inputs, v) for v in views])).to(device))
 
-    def initial(self, inputs: Pictures, rng: np.random.Generator) -> Arrays:
+    def initial(self, inputs: Pictures | Samples, rng: np.random.Generator) -> Arrays:
         features = self._of(inputs, PLAIN)
         spread = features.std(axis=0)
         # Partly by their common spread, so that a feature that is hardly ever on stays quiet.
-        scale = 2 / (spread + spread.mean() + 1e-6) / self.features**0.5
+        # The columns of an array, though, may each have their own unit.
+        are_columns = isinstance(inputs, Samples) and inputs.values.ndim == 2
+        common = np.where(spread > 0, spread, 1) if are_columns else spread.mean()
+        scale = 2 / (spread + common + 1e-6) / self.features**0.5
         start = {"weight": np.zeros((self.features, self.outputs)), "bias": np.zeros(self.outputs)}
         return start | {"centre": features.mean(axis=0), "scale": scale}
 
@@ -66,6 +70,8 @@ class Head(base.Network):
     def pace(self, weight: str) -> Pace:
         return Pace({"weight": 1.0, "bias": 0.1}.get(weight, 0.0))
 
-    def _of(self, inputs: Pictures, view: str) -> Floats:
+    def _of(self, inputs: Pictures | Samples, view: str) -> Floats:
+        if isinstance(inputs, Samples):
+            return inputs.values.reshape(len(inputs), -1).astype(np.float32, copy=False)
         every = inputs.embeddings[view] if self.reads == "backbone" else inputs.thumbnails
         return every[inputs.rows].reshape(len(inputs), -1)

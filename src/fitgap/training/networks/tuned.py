@@ -1,7 +1,6 @@
 """A pretrained backbone that trains along with its head."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import torch
@@ -22,7 +21,8 @@ class Tuned(base.Network):
     outputs: int
     families: tuple[str, ...] = ()
     views: tuple[str, ...] = (PLAIN,)
-    batched: ClassVar[bool] = False
+
+    batched = False
 
     @property
     def dropped(self) -> tuple[int, ...]:

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from fitgap import augment
 from fitgap.augment.presets import of_families
-from fitgap.augment.steps import Transform
-from fitgap.data.images.inputs import PLAIN, Pictures
+from fitgap.augment.steps import Size, Transform
+from fitgap.data.images.inputs import PLAIN
 from fitgap.training.networks.base import Draws
 
 _NUDGE = 0.04
@@ -41,8 +43,8 @@ def views_to_average(families: tuple[str, ...], most: int) -> tuple[str, ...]:
 class Pixels:
     """A batch is (images, channels, size, size): all members read the same images."""
 
-    pictures: Pictures
-    size: int
+    pictures: Any
+    size: Size
     device: torch.device
     view: str
     families: tuple[str, ...] = ()
@@ -64,16 +66,34 @@ class Pixels:
         return pipeline(pixels.to(self.device).permute(0, 3, 1, 2), key=(step, keys))
 
 
-@lru_cache(32)
-def _augmenter(families: tuple[str, ...], size: int, strength: float) -> "augment.Pipeline":
-    return _pipeline(size, of_families(families, size, strength))
+class Planes(Pixels):
+    """Of `Samples`, which may be normalised: they are augmented between black and white."""
+
+    def take(self, index: Tensor) -> Tensor:
+        return self._plain(index[0]) if self.view == PLAIN else super().take(index)
+
+    def _through(
+        self, pipeline: "augment.Pipeline", rows: Tensor, step: int, keys: Tensor
+    ) -> Tensor:
+        low, high = (images := self._plain(rows)).aminmax()
+        span = (high - low).clamp(min=1e-12)
+        return pipeline((images - low) / span, key=(step, keys)) * span + low
+
+    def _plain(self, rows: Tensor) -> Tensor:
+        return torch.from_numpy(self.pictures.values[rows.cpu().numpy()]).to(self.device)
 
 
 @lru_cache(32)
-def _viewer(view: str, size: int) -> "augment.Pipeline":
-    parts = (_FIXED[p] if p in _FIXED else of_families([p], size, 1) for p in view.split("+"))
+def _augmenter(families: tuple[str, ...], size: Size, strength: float) -> "augment.Pipeline":
+    return _pipeline(size, of_families(families, int(np.min(size)), strength))
+
+
+@lru_cache(32)
+def _viewer(view: str, size: Size) -> "augment.Pipeline":
+    side = int(np.min(size))
+    parts = (_FIXED[p] if p in _FIXED else of_families([p], side, 1) for p in view.split("+"))
     return _pipeline(size, [replace(each, p=1.0) for part in parts for each in part])
 
 
-def _pipeline(size: int, transforms: list[Transform]) -> "augment.Pipeline":
+def _pipeline(size: Size, transforms: list[Transform]) -> "augment.Pipeline":
     return augment.Pipeline([augment.Resize(size), *transforms], seed=0, border="reflect")

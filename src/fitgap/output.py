@@ -10,20 +10,22 @@ from typing import Any
 from fitgap.errors import InputError
 
 
-def check_output_file(path: Path, suffix: str, data: Path) -> None:
+def check_output_file(path: Path, suffix: str, data: Path, option: str = "--out") -> None:
     if path.suffix.lower() != suffix or path.is_dir():
         kind = suffix[1:].upper()
         raise InputError(
-            f"The output is written as {kind}, not to {path}. Give --out FILE{suffix}."
+            f"The output is written as {kind}, not to {path}. Give {option} FILE{suffix}."
         )
     check_writable(path.parent)
     if path.exists() and data.exists() and path.samefile(data):
-        raise InputError(f"{path} is the input. Choose another --out.")
+        raise InputError(f"{path} is the input. Choose another {option}.")
 
 
 def json_values(record: Mapping[str, Any]) -> dict[str, Any]:
     """As JSON would give it back, with None for any value that is not finite."""
-    plain: dict[str, Any] = json.loads(json.dumps(record), parse_constant=lambda _: None)
+    plain: dict[str, Any] = json.loads(
+        json.dumps(record, default=str), parse_constant=lambda _: None
+    )
     return plain
 
 
@@ -40,9 +42,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             for name in files:
                 Path(scratch, name).replace(folder / name)
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another --out."
-        ) from error
+        raise _unwritable(folder, error) from error
 
 
 def check_writable(folder: Path) -> None:
@@ -50,6 +50,8 @@ def check_writable(folder: Path) -> None:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another --out."
-        ) from error
+        raise _unwritable(folder, error) from error
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write to {folder}: {error.strerror}. Choose another place.")

@@ -1,0 +1,1 @@
+"""`attribute`: switch the factors of any training on and off. No torch."""

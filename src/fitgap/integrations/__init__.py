@@ -1,0 +1,1 @@
+"""fitgap inside other libraries. Each module imports its own, and only that."""

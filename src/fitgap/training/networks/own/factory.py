@@ -1,0 +1,130 @@
+"""A user's function that builds their model."""
+
+import inspect
+import os
+import re
+import runpy
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from fitgap.errors import InputError
+from fitgap.remedies.modules import own_randomness, unwrapped
+from fitgap.wording import listed
+
+Build = Callable[..., nn.Module]
+
+_ROLES = {
+    "shape": re.compile(r"(in_|input_)?shape"),
+    "inputs": re.compile(
+        r"(n_?|num_|d_|dim_)?(in|inputs?|features)|in(put)?_(features|dim|size|chans|channels)"
+    ),
+    "outputs": re.compile(
+        r"(n_?|num_|d_|dim_)?(out|outputs?|classes|labels)|out(put)?_(features|dim|size)"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class FromFile:
+    """A function that each process reads from its file."""
+
+    path: Path
+    name: str
+
+    @property
+    def function(self) -> Build:
+        try:
+            names = _run(self.path, self.path.stat().st_mtime_ns)
+        except FileNotFoundError as error:
+            raise InputError(f"Cannot load {self.path.name}: {error}.") from error
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"Loading {self.path.name} ended in {type(error).__name__}: {error}. "
+                'If it is a script, put what it does under `if __name__ == "__main__":`.'
+            ) from error
+        if not callable(found := names.get(self.name)):
+            own = [k for k, v in names.items() if getattr(v, "__module__", "") == names["__name__"]]
+            raise InputError(
+                f"{self.path.name} has no function {self.name!r}. It has {listed(own) or 'none'}."
+            )
+        return found  # type: ignore[no-any-return]
+
+
+class Factory:
+    """`source` is the function, or FILE.py:FUNCTION."""
+
+    def __init__(self, source: Build | str | os.PathLike[str]) -> None:
+        self._source: Build | FromFile
+        if isinstance(source, str | os.PathLike):
+            path, _, name = str(source).rpartition(":")
+            if not (path.endswith(".py") and name.isidentifier()):
+                raise InputError(f"Name the model as FILE.py:FUNCTION, not {str(source)!r}.")
+            self._source = FromFile(Path(path).expanduser().resolve(), name)
+            self.name = f"{Path(path).name}:{name}"
+        elif isinstance(source, nn.Module) or not callable(source):
+            raise InputError(
+                "Each training needs a new model, so give a function that builds one, such as "
+                f"model=lambda: Net(), not a {type(source).__name__}."
+            )
+        else:
+            self._source = source
+            self.name = getattr(getattr(source, "func", source), "__name__", "the factory")
+        self._arguments((1,), 1)
+
+    def __call__(self, shape: tuple[int, ...], outputs: int, seed: int) -> nn.Module:
+        function, (args, kwargs) = self._function, self._arguments(shape, outputs)
+        folder = self._source.path.parent if isinstance(self._source, FromFile) else None
+        try:
+            with own_randomness(seed), _importing_from(folder):
+                model = function(*args, **kwargs)
+        except Exception as error:
+            raise InputError(f"{self.name} ended in {type(error).__name__}: {error}") from error
+        if not isinstance(model, nn.Module):
+            raise InputError(f"{self.name} must return a torch.nn.Module, not {model!r:.60}.")
+        return unwrapped(model)
+
+    @property
+    def _function(self) -> Build:
+        return self._source.function if isinstance(self._source, FromFile) else self._source
+
+    def _arguments(self, shape: tuple[int, ...], outputs: int) -> tuple[list[Any], dict[str, Any]]:
+        """By name where a name is plain. Other required ones are the inputs, then the outputs."""
+        values = {"shape": shape, "inputs": shape[0], "outputs": outputs}
+        signature = inspect.signature(self._function)
+        own = [p for p in signature.parameters.values() if "VAR" not in p.kind.name]
+        roles = {p.name: r for p in own for r, form in _ROLES.items() if form.fullmatch(p.name)}
+        unnamed = [p.name for p in own if p.default is p.empty and p.name not in roles]
+        taken = {"inputs" if role == "shape" else role for role in roles.values()}
+        left = [role for role in ("inputs", "outputs") if role not in taken]
+        if unnamed and len(unnamed) != len(left):
+            raise InputError(
+                f"Cannot tell what to pass to {self.name} as {listed(unnamed)}. Let it take "
+                "(inputs, outputs), and give any other argument a default."
+            )
+        bound = signature.bind_partial()
+        roles |= dict(zip(unnamed, left, strict=False))
+        bound.arguments.update({name: values[role] for name, role in roles.items()})
+        return list(bound.args), bound.kwargs
+
+
+@lru_cache(4)
+def _run(path: Path, _changed_at: int) -> dict[str, Any]:
+    with own_randomness(0), _importing_from(path.parent):
+        return runpy.run_path(str(path), run_name=f"fitgap_model_{path.stem}")
+
+
+@contextmanager
+def _importing_from(folder: Path | None) -> Iterator[None]:
+    before = list(sys.path)
+    sys.path[:0] = [str(folder)] * bool(folder)
+    try:
+        yield
+    finally:
+        sys.path[:] = before

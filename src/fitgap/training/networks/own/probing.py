@@ -1,0 +1,194 @@
+"""Try a user's model on a few rows, to learn how the engine can train it."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from fitgap.data.dataset import Dataset
+from fitgap.data.images.inputs import PLAIN, ImageEncoder
+from fitgap.data.samples import SampleEncoder
+from fitgap.errors import InputError
+from fitgap.remedies.dropout import rate_holders
+from fitgap.remedies.evaluation import Loss
+from fitgap.remedies.flow import Flow, follow
+from fitgap.remedies.modules import evaluating, main_output, own_randomness
+from fitgap.training.networks.base import Size, Weights
+from fitgap.training.networks.own.code import Code, MakeOptimiser, tensors_of
+from fitgap.training.networks.own.factory import Factory
+from fitgap.training.networks.own.feeding import Fed, feed
+from fitgap.training.networks.own.network import Own
+from fitgap.training.objective import Objective
+
+_ROWS = 7
+_MOST_STACKED_WEIGHTS = 300_000  # beyond this, a member's own products hide Python's overhead
+_ELEMENTWISE = "SGD Adam AdamW Adamax NAdam RAdam RMSprop Adagrad Adadelta".split()  # noqa: SIM905
+_UNBOUNDED = ("linear", "matmul", "addmm", "add", "sum", "mean", "conv1d", "conv2d")
+_TAKE = "Let the factory take (inputs, outputs), and size the model by them."
+_CPU = torch.device("cpu")
+
+
+def own_network(
+    factory: Factory, data: Dataset[Any], loss: Loss | None, optimiser: MakeOptimiser | None
+) -> tuple[Own, float | None]:
+    """The network, and the rate of the user's optimiser if there is one."""
+    shape, target = _input_shape(data), data.target
+    source = feed(data.train.inputs, shape, _CPU, PLAIN, (), False)
+    x = source.take(torch.arange(_ROWS)[None]).x[0]
+    code = Code(factory, torch.zeros_like(x), len(target.classes) or 1, (), loss, optimiser)
+    with _blamed_on(f"{factory.name}'s model, given a batch of shape {tuple(x.shape)},", _TAKE):
+        model = code.new_model()
+        flow = follow(model, x)
+    _check_outputs(main_output(flow.output), code, factory.name)
+    if not any(each.requires_grad for each in model.parameters()):
+        raise InputError(f"{factory.name}'s model has no parameter that is not frozen.")
+
+    hidden = nn.MultiheadAttention, nn.RNNBase
+    rates = [drop.rate for drop in flow.drops]
+    rates += [getattr(m, name) for m, name in rate_holders(model) if isinstance(m, hidden)]
+    code = replace(code, dropped=() if rates else _layers_to_drop_before(model, flow))
+    # Bounded outputs, and a user's own loss, are meant for the target's real units.
+    in_units = not target.classes and (loss is not None or flow.last not in _UNBOUNDED)
+    weights = sum(each.numel() for each in tensors_of(model).values())
+    is_dense = not any(isinstance(m, (*hidden, nn.modules.conv._ConvNd)) for m in model.modules())
+    network = Own(
+        factory.name,
+        shape,
+        whole_numbers=not x.is_floating_point(),
+        outputs=code.outputs,
+        last=flow.last,
+        counts=Size(weights, (flow.activations + x.numel()) // _ROWS, flow.products // _ROWS),
+        added_dropout=code.dropped,
+        own_dropout=max(rates, default=None),
+        units=(target.centre, target.spread) if in_units else (0.0, 1.0),
+        code=code,
+    )
+    with _blamed_on("A step of training", "Check the model, loss(outputs, targets) and optimiser."):
+        alone = _trial_step(network, data, x, 1)
+        borrowed = network.update({n: w for n, w in alone[1].items() if network.pace(n).speed})
+        if borrowed:
+            borrowed({name: torch.zeros_like(each) for name, each in alone[1].items()}, 0.0)
+    stacks = is_dense and weights <= _MOST_STACKED_WEIGHTS and x.ndim < 4
+    if borrowed:
+        kinds = [getattr(torch.optim, name) for name in _ELEMENTWISE]
+        stacks &= type(borrowed.optimiser) in kinds and len(borrowed.optimiser.param_groups) == 1
+    stacked = _stacked(network, data, x, alone) if stacks else None
+    return stacked or network, borrowed.rate if borrowed else None
+
+
+def reads_tokens(factory: Factory, inputs: NDArray[Any]) -> bool:
+    """Whether the model takes these whole numbers as they are, rather than as floats."""
+    model = factory(inputs.shape[1:], 2, 0)
+    try:
+        with evaluating(model):
+            model(torch.from_numpy(inputs[:_ROWS].astype(np.int64)))
+    except Exception:
+        return any(isinstance(each, nn.Embedding | nn.EmbeddingBag) for each in model.modules())
+    return True
+
+
+def code_for(network: Own, factory: Factory, weights: Weights) -> Code:
+    """What a saved network needs to run again."""
+    example = torch.zeros(2, *network.shape, dtype=torch.long if network.whole_numbers else None)
+    code = Code(factory, example, network.outputs)
+    built = {name: tuple(each.shape) for name, each in tensors_of(code.skeleton.model).items()}
+    saved = {name: tuple(each.shape[1:]) for name, each in weights.items()}
+    for name, _ in sorted(built.items() ^ saved.items()):
+        raise InputError(
+            f"{factory.name} does not build the model of this run, which came from "
+            f"{network.factory}: {name} is {built.get(name, 'absent')} in it, and "
+            f"{saved.get(name, 'absent')} in the run."
+        )
+    return code
+
+
+@torch.no_grad()
+def sample_outputs(network: Own, weights: Weights) -> list[float]:
+    """What the first member makes of fixed inputs: a sign that two models compute alike."""
+    values = torch.from_numpy(np.random.default_rng(0).random((1, 3, *network.shape), np.float32))
+    x = values.round().long() if network.whole_numbers else values
+    first = {name: weight[:1] for name, weight in weights.items()}
+    with own_randomness(0):
+        return network.raw(first, Fed(x)).flatten()[:24].nan_to_num().tolist()
+
+
+def _input_shape(data: Dataset[Any]) -> tuple[int, ...]:
+    encoder, inputs = data.encoder, data.train.inputs
+    if isinstance(encoder, SampleEncoder):
+        return encoder.shape
+    if isinstance(encoder, ImageEncoder):
+        return encoder.stored.channels, encoder.size, encoder.size
+    return (inputs.amounts.shape[1] + inputs.flags.shape[1] + encoder.vocabulary,)
+
+
+def _check_outputs(outputs: Tensor, code: Code, name: str) -> None:
+    allowed = {code.outputs, 1} if code.outputs == 2 else {code.outputs}
+    if outputs.shape[:1] != (_ROWS,) or outputs[0].numel() not in allowed:
+        task = f"{code.outputs} classes" if code.outputs > 1 else "regression"
+        raise InputError(
+            f"{name}'s model gives shape {tuple(outputs.shape)} for {_ROWS} rows, but {task} "
+            f"needs {(_ROWS, code.outputs)}. {_TAKE} Or check the task."
+        )
+
+
+def _layers_to_drop_before(model: nn.Module, flow: Flow) -> tuple[str, ...]:
+    """Dropout upsets the batch norms of convolutions, so such a model gets it in its head."""
+    names = {module: name for name, module in model.named_modules()}
+    head = [layer for layer in flow.readers if isinstance(layer, nn.Linear)]
+    normed = any(isinstance(each, nn.modules.batchnorm._BatchNorm) for each in model.modules())
+    return tuple(names[layer] for layer in (head if normed and head else flow.readers))
+
+
+def _trial_step(
+    network: Own, data: Dataset[Any], x: Tensor, members: int
+) -> tuple[Tensor, Weights]:
+    """The mean loss of like members in training mode, and their weights after its pass."""
+    train, objective = data.train, Objective(data.target)
+    start = network.initial(train.inputs, np.random.default_rng(0))
+    weights = {name: torch.from_numpy(np.stack([each] * members)) for name, each in start.items()}
+    for name in network.code.skeleton.paces:
+        weights[name].requires_grad_()
+    labels = objective.labels(train.labels[:_ROWS]).expand(members, -1)
+    masks = [torch.ones(members, _ROWS, width) for width in network.mask_widths]
+    batch, goals = Fed(torch.stack([x] * members), 0.0), objective.goals(labels, torch.float32)
+    with own_randomness(0), torch.enable_grad():
+        loss = network.training_loss(weights, batch, torch.float32, masks, goals, objective)
+        loss.backward()
+    return loss.detach() / members, weights
+
+
+def _stacked(
+    network: Own, data: Dataset[Any], x: Tensor, alone: tuple[Tensor, Weights]
+) -> Own | None:
+    """The network under vmap, if that gives the very same loss and buffers as running alone."""
+    drops = follow(replace(network.code).skeleton.model, x).drops
+    if any(drop.function != "dropout" or drop.shape[:1] != (_ROWS,) for drop in drops):
+        return None
+    widths = tuple(int(np.prod(drop.shape[1:])) for drop in drops)
+    counts = network.counts._replace(products=0)
+    stacked = replace(network, batched=True, mask_widths=widths, counts=counts)
+    try:
+        with warnings.catch_warnings(action="error"):  # vmap warns where it has to loop
+            loss, weights = _trial_step(stacked, data, x, 2)
+            with torch.no_grad():
+                stacked.raw(weights, Fed(torch.stack([x, x])))
+    except Exception:
+        return None
+    pairs = [(loss, alone[0]), *((weights[name][1], each[0]) for name, each in alone[1].items())]
+    return stacked if all(torch.allclose(*pair, 1e-3, 1e-5) for pair in pairs) else None
+
+
+@contextmanager
+def _blamed_on(what: str, fix: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{what} ended in {type(error).__name__}: {error}. {fix}") from error
