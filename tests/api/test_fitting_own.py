@@ -18,8 +18,8 @@ from fitgap.report.snippet import recipe_code
 from fitgap.training.draws import draw_steps
 from fitgap.training.jobs import Job, Schedule
 from fitgap.training.loop import Setting, train_population
+from fitgap.training.networks.own import probing
 from fitgap.training.networks.own.factory import Factory
-from fitgap.training.networks.own.probing import own_network
 from fitgap.training.objective import Objective
 from samples import customers, hooks
 
@@ -44,11 +44,11 @@ class Functional(nn.Module):
         return self.b(functional.dropout(self.a(x).relu(), self.rate, self.training))
 
 
-class Branching(Functional):
-    """vmap cannot follow a branch on values."""
+class Centring(Functional):
+    """It mixes rows, so members cannot share a batch."""
 
     def forward(self, x):
-        return super().forward(x if x.abs().max() < 1e6 else -x)
+        return super().forward(x - 0.1 * x.mean(0) if self.training else x)
 
 
 def quick(data, model, **options):
@@ -57,7 +57,9 @@ def quick(data, model, **options):
 
 def train(build, recipes, batched=None, **options):
     data = prepare_samples(as_fit_data((X, Y), "x", None, True), None, None, False, 0)
-    network, _ = own_network(Factory(build), data, options.get("loss"), options.get("optimiser"))
+    network, _ = probing.own_network(
+        Factory(build), data, options.get("loss"), options.get("optimiser"), CPU
+    )
     assert batched is None or network.batched
     network = network if batched is not False else replace(network, batched=False, mask_widths=())
     jobs = [Job(network, Schedule(30, 16, 0.01, 2), r, data.folds.final[0]) for r in recipes]
@@ -98,7 +100,7 @@ def test_the_engine_trains_as_a_plain_loop_does(batched, own):
         )
 
 
-@pytest.mark.parametrize("kind", [Functional, Branching])
+@pytest.mark.parametrize("kind", [Functional, Centring])
 def test_dropout_that_the_model_has_is_off_in_the_baseline(kind):
     def weights(own_rate, rate):
         _, (job,), (trained,) = train(lambda i, o: kind(i, o, own_rate), [Recipe(dropout=rate)])
@@ -140,7 +142,7 @@ def test_arrays_and_datasets_reach_the_model_as_they_are():
 
     state, tensors = torch.get_rng_state(), TensorDataset(torch.from_numpy(X), torch.from_numpy(Y))
     results = [
-        quick(data, Branching, epochs=4, learning_rate=0.05) for data in ((X, Y), Rows(), tensors)
+        quick(data, Centring, epochs=4, learning_rate=0.05) for data in ((X, Y), Rows(), tensors)
     ]
     assert torch.equal(state, torch.get_rng_state())
     assert all(
@@ -148,7 +150,7 @@ def test_arrays_and_datasets_reach_the_model_as_they_are():
     )
     votes = sum(module(torch.from_numpy(X)).softmax(1) for module in results[0].modules())
     assert np.mean(votes.argmax(1).numpy() == results[0].predict(X)) > 0.95
-    exec(recipe_code(results[0].study), {"model": Branching(6, 2), "x": torch.from_numpy(X)})
+    exec(recipe_code(results[0].study), {"model": Centring(6, 2), "x": torch.from_numpy(X)})
 
 
 @pytest.mark.parametrize(
@@ -252,3 +254,39 @@ def test_copies_in_the_test_arrays_are_a_fault():
 def test_mistakes_are_named_before_any_training(options, message):
     with pytest.raises(InputError, match=re.escape(message)):
         fitgap.fit((X, Y), **options)
+
+
+class Fancy(nn.Module):
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.log_scale, self.w = (
+            nn.Parameter(torch.randn(inputs)),
+            nn.Parameter(torch.randn(9, inputs)),
+        )
+        self.rest = nn.Sequential(nn.LayerNorm(9), nn.PReLU(), nn.Linear(9, outputs, bias=False))
+
+    def forward(self, x):
+        return self.rest((x * self.log_scale.exp()).view(-1, self.w.shape[1]) @ self.w.T)
+
+
+def test_any_use_of_weights_is_stacked_with_the_same_result():
+    together, alone = (train(Fancy, [Recipe()] * n, n > 1)[2][-1].last.weights for n in (3, 1))
+    for name, weight in alone.items():
+        np.testing.assert_allclose(together[name], weight, atol=1e-4)
+
+
+@pytest.mark.parametrize("offset", [0, 3000])
+def test_mixed_precision_is_not_used_where_it_would_blur_the_inputs(offset, monkeypatch):
+    monkeypatch.setattr(probing, "training_dtype", lambda _: torch.bfloat16)
+    data = prepare_samples(as_fit_data((X + offset, Y), "x", None, True), None, None, False, 0)
+    assert probing.own_network(Factory(mlp), data, None, None, CPU)[0].rounds == (not offset)
+
+
+def test_members_at_different_rates_train_as_they_would_apart():
+    data, (job,), _ = train(Fancy, [Recipe(weight_decay=2)])
+    jobs = [replace(job, schedule=replace(job.schedule, learning_rate=r)) for r in (0.03, 0.002)]
+    setting = Setting(data.train, Objective(data.target), 0, CPU, torch.float32)
+    together, apart = (train_population(setting, each, float)[-1] for each in (jobs, jobs[1:]))
+    np.testing.assert_allclose(
+        together.last.weights["model.w"], apart.last.weights["model.w"], atol=1e-5
+    )

@@ -144,7 +144,7 @@ def fit(
         dataset = prepare(tables[0], tables[1], Request(target, task, group, time, dropped), seed)
         _refuse("a table", images=images, backbone=backbone, image_size=image_size)
     if own:
-        dataset, plan = plan_own(dataset, own, effort, images)
+        dataset, plan = plan_own(dataset, own, effort, images, hardware)
     plan = plan or plan_for_table(dataset, effort)
     study, ensemble = run_study(dataset, plan, seed, hardware, progress)
     frozen = pretrained if isinstance(ensemble.teams[-1].network, Head) else None

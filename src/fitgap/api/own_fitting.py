@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
+import torch
+
 from fitgap.data.dataset import Dataset
 from fitgap.data.samples import Labelled, prepare_samples
 from fitgap.data.target import Task
@@ -63,9 +65,13 @@ def read_samples(
 
 
 def plan_own(
-    dataset: Dataset[Any], request: OwnRequest, effort: Effort, preset: str | None
+    dataset: Dataset[Any],
+    request: OwnRequest,
+    effort: Effort,
+    preset: str | None,
+    device: torch.device,
 ) -> tuple[Dataset[Any], Plan]:
-    network, rate = own_network(request.factory, dataset, request.loss, request.optimiser)
+    network, rate = own_network(request.factory, dataset, request.loss, request.optimiser, device)
     pacing = replace(request.pacing, learning_rate=rate or request.pacing.learning_rate)
     dataset = dataset if network.batched else with_a_short_search(dataset)
     plan = plan_for_own(dataset, network, effort, preset, pacing)

@@ -120,7 +120,8 @@ def _attach(module: nn.Module, side: str) -> nn.Module:
 
 
 def _drop_input(module: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
-    return module._modules[_BEFORE](args[0]), *args[1:]
+    # Going straight to `forward` wins back the time that a hook takes.
+    return module._modules[_BEFORE].forward(args[0]), *args[1:]
 
 
 def _drop_output(module: Any, _: Any, output: Any) -> Any:

@@ -34,6 +34,9 @@ def with_best_rate(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Plan:
 
 def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
     pilots = [Candidate(network, plan.schedule, plan.starter) for network in plan.networks]
+    if not pilots[1:]:  # nothing waits on the choice, and one large population is quicker
+        swept = map(pilots[0].using, [Recipe(), *plan.sweep])
+        trials.run("Trying each remedy", [*pilots, *swept, *plan.references], folds)
     first = trials.run("Choosing the network", [*pilots, *plan.references], folds)
     chosen = _best(first[: len(pilots)]).candidate
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -58,7 +59,7 @@ def plan_chunks(jobs: Sequence[Job], inputs: object, cores: int) -> list[list[Jo
     """Even populations of like jobs, the costliest first, enough of them to keep `cores` busy."""
     kinds: dict[object, list[Job]] = {}
     for job in jobs:
-        kinds.setdefault((job.network, job.schedule), []).append(job)
+        kinds.setdefault((job.network, replace(job.schedule, learning_rate=0)), []).append(job)
     chunks = []
     for alike in kinds.values():
         size = len(alike) * footprint(alike[0], inputs)

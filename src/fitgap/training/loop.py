@@ -35,15 +35,14 @@ class Setting:
 
 
 def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) -> list[Trained]:
-    """Train together `jobs` that share a network and a schedule. `advance` hears of each step."""
+    """Train together `jobs` that share a network and, but for its rate, a schedule."""
     network, schedule = jobs[0].network, jobs[0].schedule
     objective, device, dtype = setting.objective, setting.device, setting.dtype
     rows = network.read(setting.examples.inputs, device)
     labels = objective.labels(setting.examples.labels).to(device)
     weights = initial_weights(setting, jobs)
     learning = {name: w.requires_grad_() for name, w in weights.items() if network.pace(name).speed}
-    decays = torch.tensor([job.recipe.weight_decay for job in jobs], dtype=setting.weight_dtype)
-    optimiser = PopulationOptimiser(learning, network, decays.to(device), dtype)
+    optimiser = PopulationOptimiser(learning, network, jobs, dtype)
     monitor = Monitor(
         jobs, objective, rows, labels, setting.seed, network.size(setting.examples.inputs)
     )

@@ -1,11 +1,13 @@
-"""AdamW for a population, with a decay strength per member; and Muon for convolutions."""
+"""AdamW for a population, with a rate and a decay per member; and Muon for convolutions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import torch
 from torch import Tensor
 
 from fitgap.remedies.weight_decay import decay_weights
+from fitgap.training.jobs import Job
 from fitgap.training.networks.base import Network, Pace, Weights
 
 BETAS = (0.9, 0.95)
@@ -14,11 +16,18 @@ _MOMENTUM = 0.85
 
 class PopulationOptimiser:
     def __init__(
-        self, weights: Weights, network: Network, decays: Tensor, dtype: torch.dtype
+        self, weights: Weights, network: Network, jobs: Sequence[Job], dtype: torch.dtype
     ) -> None:
         """`weights` are those that learn. `dtype` is the fastest for matrix products."""
         self._weights, self._dtype = weights, dtype
+        like, peak = next(iter(weights.values())), jobs[0].schedule.learning_rate
+        shares = [job.schedule.learning_rate / peak for job in jobs]
+        decays = like.new_tensor([job.recipe.weight_decay for job in jobs]) * like.new_tensor(
+            shares
+        )
         self._decays = decays if decays.any() else None
+        runs = [(share, len(list(alike))) for share, alike in groupby(shares)]
+        self._shares, self._counts = ([*each] for each in zip(*runs, strict=True))
         self._means = {name: torch.zeros_like(weight) for name, weight in weights.items()}
         self._squares = {name: torch.zeros_like(weight) for name, weight in weights.items()}
         self._steps = torch.zeros((), dtype=torch.float32, device=decays.device)
@@ -29,6 +38,7 @@ class PopulationOptimiser:
 
     @torch.no_grad()
     def step(self, loss: Tensor, rate: float) -> None:
+        """`rate` is the first member's."""
         every = list(self._weights.values())
         found = torch.autograd.grad(loss, every, allow_unused=True, materialize_grads=True)
         gradients = {name: g.contiguous() for name, g in zip(self._weights, found, strict=True)}
@@ -47,22 +57,29 @@ class PopulationOptimiser:
     def _adam(
         self, names: Sequence[str], weights: list[Tensor], gradients: list[Tensor], rate: float
     ) -> None:
-        # The kernel behind Adam(fused=True); torch.optim itself takes seconds to load.
-        torch._fused_adam_(
+        kinds = (
             weights,
             gradients,
-            [self._means[name] for name in names],
-            [self._squares[name] for name in names],
-            [],
-            [self._steps] * len(names),
-            lr=rate,
-            beta1=BETAS[0],
-            beta2=BETAS[1],
-            weight_decay=0.0,
-            eps=1e-8,
-            amsgrad=False,
-            maximize=False,
+            *([state[n] for n in names] for state in (self._means, self._squares)),
         )
+        by_rate: Iterable[Sequence[Sequence[Tensor]]] = [kinds]
+        if self._shares[1:]:
+            split = ([each.split(self._counts) for each in kind] for kind in kinds)
+            by_rate = zip(*(zip(*kind, strict=True) for kind in split), strict=True)
+        for share, tensors in zip(self._shares, by_rate, strict=True):
+            # The kernel behind Adam(fused=True); torch.optim itself takes seconds to load.
+            torch._fused_adam_(
+                *map(list, tensors),
+                [],
+                [self._steps] * len(names),
+                lr=rate * share,
+                beta1=BETAS[0],
+                beta2=BETAS[1],
+                weight_decay=0.0,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+            )
 
     def _muon(
         self, names: Sequence[str], weights: list[Tensor], gradients: list[Tensor], rate: float

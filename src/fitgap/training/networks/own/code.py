@@ -18,6 +18,7 @@ from fitgap.remedies.modules import evaluating, main_output
 from fitgap.remedies.weight_decay import decaying_weights
 from fitgap.training.networks.base import Pace, Weights
 from fitgap.training.networks.own.factory import Factory
+from fitgap.training.networks.own.stacking import Stacking
 
 MakeOptimiser = Callable[[list[Tensor]], torch.optim.Optimizer]
 
@@ -74,6 +75,7 @@ class Skeleton:
         self.model, self._lock = model.train(), threading.Lock()
         drop_before([model.get_submodule(name) for name in dropped])
         self._holders, self._state = list(rate_holders(model)), (True, -1.0)
+        self._tensors = tensors_of(model)
         self._buffers = [name for name, _ in model.named_buffers()]
         every = [*model.named_parameters(remove_duplicate=False)]
         self._tied = len(every) > len([*model.parameters()])
@@ -84,15 +86,22 @@ class Skeleton:
             if each.requires_grad
         }
 
-    def __call__(
-        self, weights: Weights, x: Tensor, rate: float | None, masks: Sequence[Tensor] = ()
-    ) -> Tensor:
-        """One member's outputs. A `rate` of None is eval mode; `masks` stand in for draws."""
+    def together(self, weights: Weights, x: Tensor, masks: Sequence[Tensor] | None) -> Tensor:
+        """Every member's outputs, from (members, rows, ...). Only training passes `masks`."""
+        stacks = {id(tensor): weights[name] for name, tensor in self._tensors.items()}
+        with self._lock:
+            self._prepare(masks is not None, 0.0)
+            with Stacking(stacks, len(x), masks or ()):
+                outputs = self.model(x.flatten(0, 1))
+        return main_output(outputs).unflatten(0, x.shape[:2])
+
+    def alone(self, weights: Weights, x: Tensor, rate: float | None) -> Tensor:
+        """One member's outputs. Only training passes a `rate` of dropout."""
         given = {name.removeprefix(PREFIX): weight for name, weight in weights.items()}
         used = dict(given)
         with self._lock:
             self._prepare(rate is not None, rate or 0.0)
-            with _Dropping(rate or 0.0, masks):
+            with _Dropping(rate or 0.0):
                 outputs = torch.func.functional_call(self.model, used, x, tie_weights=self._tied)
         for name in self._buffers:
             if rate is not None and used[name] is not given[name]:  # assigned, not updated
@@ -110,16 +119,14 @@ class Skeleton:
 class _Dropping(TorchFunctionMode):
     """Every dropout takes the recipe's rate, even one that is written into a `forward`."""
 
-    def __init__(self, rate: float, masks: Sequence[Tensor]) -> None:
-        self._rate, self._masks = rate, iter(masks) if masks else None
+    def __init__(self, rate: float) -> None:
+        self._rate = rate
 
     def __torch_function__(
         self, function: Callable[..., Any], _: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kind, kwargs = operations.kind_of(function), kwargs or {}
         if kind == "dropout":
-            if self._masks:
-                return args[0] * next(self._masks).view_as(args[0])
             return function(args[0], self._rate, True) if self._rate else args[0]
         if kind == "attention" and kwargs.get("dropout_p"):
             kwargs = kwargs | {"dropout_p": self._rate}

@@ -20,7 +20,7 @@ from fitgap.training.objective import Objective
 
 @dataclass(frozen=True)
 class Own(base.Network):
-    """All but `code` can be saved. If `batched`, members run together under vmap."""
+    """All but `code` can be saved. If `batched`, members run together."""
 
     factory: str
     shape: tuple[int, ...]  # of one input
@@ -32,12 +32,11 @@ class Own(base.Network):
     own_dropout: float | None  # the highest rate that the factory gave, if it gave any
     mask_widths: tuple[int, ...] = ()
     batched: bool = False
+    rounds: bool = False
     units: tuple[float, float] = (0.0, 1.0)  # of a regression's output: centre and spread
     families: tuple[str, ...] = ()
     views: tuple[str, ...] = (PLAIN,)
     code: Any = field(default=None, compare=False, repr=False)
-
-    rounds = False
 
     @property
     def dropped(self) -> tuple[int, ...]:
@@ -73,7 +72,7 @@ class Own(base.Network):
     def __call__(
         self, weights: Weights, batch: Fed, dtype: torch.dtype, masks: Masks = None
     ) -> Tensor:
-        raw = self.raw(weights, batch, masks or ()).reshape(*batch.x.shape[:2], -1)
+        raw = self.raw(weights, batch, dtype, masks or ()).reshape(*batch.x.shape[:2], -1)
         if self.outputs > 1:
             return as_logits(raw, self.last)
         return (raw - self.units[0]) / self.units[1]
@@ -90,7 +89,7 @@ class Own(base.Network):
         if (loss := self._code.loss) is None:
             goals = goals if batch.shares is None else blend(goals, batch.shares)
             return super().training_loss(weights, batch, dtype, masks, goals, objective)
-        raw = self.raw(weights, batch, masks)
+        raw = self.raw(weights, batch, dtype, masks)
         if self.outputs == 1:
             targets = (goals * self.units[1] + self.units[0]).view_as(raw)
         else:
@@ -100,24 +99,27 @@ class Own(base.Network):
             )
 
         def losses(wanted: Tensor) -> Tensor:
-            if self.batched:
-                return torch.vmap(lambda own, its: loss(own, its).mean())(raw, wanted)
-            return loss(raw[0], wanted[0]).mean()[None]
+            return torch.stack([loss(*own).mean() for own in zip(raw, wanted, strict=True)])
 
         if batch.shares is None:
             return losses(targets).sum()
         # Not every loss takes blended targets, so the two losses are blended instead.
         return torch.lerp(losses(targets), losses(targets.roll(1, 1)), batch.shares[:, 0]).sum()
 
-    def raw(self, weights: Weights, batch: Fed, masks: Sequence[Tensor] = ()) -> Tensor:
+    def raw(
+        self, weights: Weights, batch: Fed, dtype: torch.dtype, masks: Sequence[Tensor] = ()
+    ) -> Tensor:
         """(members, rows, ...), as the model gives them."""
+        rounds = dtype == torch.bfloat16
+        with torch.autocast(batch.x.device.type, torch.bfloat16, rounds, cache_enabled=False):
+            return self._forward(weights, batch, masks).float()
+
+    def _forward(self, weights: Weights, batch: Fed, masks: Sequence[Tensor]) -> Tensor:
         skeleton = self._code.skeleton
         if self.batched:
-            rate = None if batch.rate is None else 0.0
-            together = torch.vmap(lambda own, x, drawn: skeleton(own, x, rate, drawn))
-            return together(weights, batch.x, list(masks))
+            return skeleton.together(weights, batch.x, None if batch.rate is None else masks)
         if len(batch.x) == 1:  # a view whose gradient needs no copy
             own = {name: weight.squeeze(0) for name, weight in weights.items()}
-            return skeleton(own, batch.x[0], batch.rate)[None]
+            return skeleton.alone(own, batch.x[0], batch.rate)[None]
         each = zip(base.members(weights), batch.x, strict=True)
-        return torch.stack([skeleton(own, x, batch.rate) for own, x in each])
+        return torch.stack([skeleton.alone(own, x, batch.rate) for own, x in each])

@@ -1,6 +1,5 @@
 """Try a user's model on a few rows, to learn how the engine can train it."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,14 +18,14 @@ from fitgap.remedies.dropout import rate_holders
 from fitgap.remedies.evaluation import Loss
 from fitgap.remedies.flow import Flow, follow
 from fitgap.remedies.modules import evaluating, main_output, own_randomness
+from fitgap.training.hardware import training_dtype
 from fitgap.training.networks.base import Size, Weights
 from fitgap.training.networks.own.code import Code, MakeOptimiser, tensors_of
 from fitgap.training.networks.own.factory import Factory
 from fitgap.training.networks.own.feeding import Fed, feed
 from fitgap.training.networks.own.network import Own
-from fitgap.training.objective import Objective
+from fitgap.training.networks.own.rehearsal import ROWS, Rehearsal
 
-_ROWS = 7
 _MOST_STACKED_WEIGHTS = 300_000  # beyond this, a member's own products hide Python's overhead
 _ELEMENTWISE = "SGD Adam AdamW Adamax NAdam RAdam RMSprop Adagrad Adadelta".split()  # noqa: SIM905
 _UNBOUNDED = ("linear", "matmul", "addmm", "add", "sum", "mean", "conv1d", "conv2d")
@@ -35,12 +34,18 @@ _CPU = torch.device("cpu")
 
 
 def own_network(
-    factory: Factory, data: Dataset[Any], loss: Loss | None, optimiser: MakeOptimiser | None
+    factory: Factory,
+    data: Dataset[Any],
+    loss: Loss | None,
+    optimiser: MakeOptimiser | None,
+    device: torch.device,
 ) -> tuple[Own, float | None]:
     """The network, and the rate of the user's optimiser if there is one."""
     shape, target = _input_shape(data), data.target
     source = feed(data.train.inputs, shape, _CPU, PLAIN, (), False)
-    x = source.take(torch.arange(_ROWS)[None]).x[0]
+    rows = torch.linspace(0, len(data.train.labels) - 1, 2 * ROWS).long()
+    batches = source.take(rows[None]).x.unflatten(1, (2, ROWS))[0]
+    x, rehearsal = batches[0], Rehearsal(data, batches)
     code = Code(factory, torch.zeros_like(x), len(target.classes) or 1, (), loss, optimiser)
     with _blamed_on(f"{factory.name}'s model, given a batch of shape {tuple(x.shape)},", _TAKE):
         model = code.new_model()
@@ -63,23 +68,25 @@ def own_network(
         whole_numbers=not x.is_floating_point(),
         outputs=code.outputs,
         last=flow.last,
-        counts=Size(weights, (flow.activations + x.numel()) // _ROWS, flow.products // _ROWS),
+        counts=Size(weights, (flow.activations + x.numel()) // ROWS, flow.products // ROWS),
         added_dropout=code.dropped,
         own_dropout=max(rates, default=None),
         units=(target.centre, target.spread) if in_units else (0.0, 1.0),
         code=code,
     )
     with _blamed_on("A step of training", "Check the model, loss(outputs, targets) and optimiser."):
-        alone = _trial_step(network, data, x, 1)
-        borrowed = network.update({n: w for n, w in alone[1].items() if network.pace(n).speed})
-        if borrowed:
-            borrowed({name: torch.zeros_like(each) for name, each in alone[1].items()}, 0.0)
+        start, _ = rehearsal.step(network, (0,))
+        learning = {name: each for name, each in start.items() if network.pace(name).speed}
+        if borrowed := network.update(learning):
+            borrowed({name: torch.zeros_like(each) for name, each in learning.items()}, 0.0)
     stacks = is_dense and weights <= _MOST_STACKED_WEIGHTS and x.ndim < 4
     if borrowed:
         kinds = [getattr(torch.optim, name) for name in _ELEMENTWISE]
         stacks &= type(borrowed.optimiser) in kinds and len(borrowed.optimiser.param_groups) == 1
-    stacked = _stacked(network, data, x, alone) if stacks else None
-    return stacked or network, borrowed.rate if borrowed else None
+    network = (stacks and rehearsal.stacked(network)) or network
+    may_round = training_dtype(device) != torch.float32 and not in_units
+    network = replace(network, rounds=may_round and rehearsal.rounds_well(network))
+    return network, borrowed.rate if borrowed else None
 
 
 def reads_tokens(factory: Factory, inputs: NDArray[Any]) -> bool:
@@ -87,7 +94,7 @@ def reads_tokens(factory: Factory, inputs: NDArray[Any]) -> bool:
     model = factory(inputs.shape[1:], 2, 0)
     try:
         with evaluating(model):
-            model(torch.from_numpy(inputs[:_ROWS].astype(np.int64)))
+            model(torch.from_numpy(inputs[:ROWS].astype(np.int64)))
     except Exception:
         return any(isinstance(each, nn.Embedding | nn.EmbeddingBag) for each in model.modules())
     return True
@@ -115,7 +122,7 @@ def sample_outputs(network: Own, weights: Weights) -> list[float]:
     x = values.round().long() if network.whole_numbers else values
     first = {name: weight[:1] for name, weight in weights.items()}
     with own_randomness(0):
-        return network.raw(first, Fed(x)).flatten()[:24].nan_to_num().tolist()
+        return network.raw(first, Fed(x), torch.float32).flatten()[:24].nan_to_num().tolist()
 
 
 def _input_shape(data: Dataset[Any]) -> tuple[int, ...]:
@@ -129,11 +136,11 @@ def _input_shape(data: Dataset[Any]) -> tuple[int, ...]:
 
 def _check_outputs(outputs: Tensor, code: Code, name: str) -> None:
     allowed = {code.outputs, 1} if code.outputs == 2 else {code.outputs}
-    if outputs.shape[:1] != (_ROWS,) or outputs[0].numel() not in allowed:
+    if outputs.shape[:1] != (ROWS,) or outputs[0].numel() not in allowed:
         task = f"{code.outputs} classes" if code.outputs > 1 else "regression"
         raise InputError(
-            f"{name}'s model gives shape {tuple(outputs.shape)} for {_ROWS} rows, but {task} "
-            f"needs {(_ROWS, code.outputs)}. {_TAKE} Or check the task."
+            f"{name}'s model gives shape {tuple(outputs.shape)} for {ROWS} rows, but {task} "
+            f"needs {(ROWS, code.outputs)}. {_TAKE} Or check the task."
         )
 
 
@@ -143,45 +150,6 @@ def _layers_to_drop_before(model: nn.Module, flow: Flow) -> tuple[str, ...]:
     head = [layer for layer in flow.readers if isinstance(layer, nn.Linear)]
     normed = any(isinstance(each, nn.modules.batchnorm._BatchNorm) for each in model.modules())
     return tuple(names[layer] for layer in (head if normed and head else flow.readers))
-
-
-def _trial_step(
-    network: Own, data: Dataset[Any], x: Tensor, members: int
-) -> tuple[Tensor, Weights]:
-    """The mean loss of like members in training mode, and their weights after its pass."""
-    train, objective = data.train, Objective(data.target)
-    start = network.initial(train.inputs, np.random.default_rng(0))
-    weights = {name: torch.from_numpy(np.stack([each] * members)) for name, each in start.items()}
-    for name in network.code.skeleton.paces:
-        weights[name].requires_grad_()
-    labels = objective.labels(train.labels[:_ROWS]).expand(members, -1)
-    masks = [torch.ones(members, _ROWS, width) for width in network.mask_widths]
-    batch, goals = Fed(torch.stack([x] * members), 0.0), objective.goals(labels, torch.float32)
-    with own_randomness(0), torch.enable_grad():
-        loss = network.training_loss(weights, batch, torch.float32, masks, goals, objective)
-        loss.backward()
-    return loss.detach() / members, weights
-
-
-def _stacked(
-    network: Own, data: Dataset[Any], x: Tensor, alone: tuple[Tensor, Weights]
-) -> Own | None:
-    """The network under vmap, if that gives the very same loss and buffers as running alone."""
-    drops = follow(replace(network.code).skeleton.model, x).drops
-    if any(drop.function != "dropout" or drop.shape[:1] != (_ROWS,) for drop in drops):
-        return None
-    widths = tuple(int(np.prod(drop.shape[1:])) for drop in drops)
-    counts = network.counts._replace(products=0)
-    stacked = replace(network, batched=True, mask_widths=widths, counts=counts)
-    try:
-        with warnings.catch_warnings(action="error"):  # vmap warns where it has to loop
-            loss, weights = _trial_step(stacked, data, x, 2)
-            with torch.no_grad():
-                stacked.raw(weights, Fed(torch.stack([x, x])))
-    except Exception:
-        return None
-    pairs = [(loss, alone[0]), *((weights[name][1], each[0]) for name, each in alone[1].items())]
-    return stacked if all(torch.allclose(*pair, 1e-3, 1e-5) for pair in pairs) else None
 
 
 @contextmanager
