@@ -7,6 +7,7 @@ from fitgap.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fitgap.api.attributing import Attribution, attribute
+    from fitgap.api.auditing import AuditResult, audit, audit_setup
     from fitgap.api.diagnosing import LogDiagnosis, diagnose, prescribe
     from fitgap.api.fitting import fit
     from fitgap.api.model import Model
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Attribution",
+    "AuditResult",
     "EarlyStopping",
     "FitResult",
     "FitgapClassifier",
@@ -30,6 +32,8 @@ __all__ = [
     "Model",
     "add_dropout",
     "attribute",
+    "audit",
+    "audit_setup",
     "diagnose",
     "evaluate",
     "fit",
@@ -45,6 +49,9 @@ __getattr__ = lazy_names(
     __name__,
     Attribution="api.attributing",
     attribute="api.attributing",
+    AuditResult="api.auditing",
+    audit="api.auditing",
+    audit_setup="api.auditing",
     LogDiagnosis="api.diagnosing",
     diagnose="api.diagnosing",
     prescribe="api.diagnosing",

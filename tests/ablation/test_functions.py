@@ -143,3 +143,34 @@ def test_jobs_give_the_same_result_and_text_stays_text(tmp_path):
 def test_mistakes_are_named(factors, seeds, message):
     with pytest.raises(InputError, match=message):
         attribute(lambda seed, x: None, factors, seeds)
+
+
+def test_lists_base_classes_and_nested_settings_count_too(tmp_path):
+    sizes = {"hidden": [1]}
+
+    class Base:
+        bonus = 0
+
+    class Trainer(Base):
+        def __call__(self, seed, config):
+            return -len(config["layers"]) * (sum(sizes["hidden"]) + self.bonus)
+
+    def gain():
+        factors = {"config": ({"layers": [8]}, {"layers": [8, 8]})}
+        return attribute(Trainer(), factors, 2, out=tmp_path).effects["config"].gain.value
+
+    assert [gain(), gain()] == [1, 1]
+    sizes["hidden"].append(2)
+    assert gain() == 3
+    Base.bonus = 1
+    assert gain() == 4
+
+
+def test_chance_interactions_are_seldom_told():
+    def train(seed, **on):
+        return np.random.default_rng([seed, *on.values()]).normal()
+
+    studies = (
+        attribute(train, dict.fromkeys("abcde", OFF_ON), range(5 * i, 5 * i + 5)) for i in range(40)
+    )
+    assert sum("Together" in repr(each) for each in studies) <= 6

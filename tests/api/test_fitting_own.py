@@ -164,7 +164,9 @@ def test_one_output_serves_for_two_classes(ending, loss):
 
 def test_a_bounded_output_predicts_in_the_targets_own_units():
     y = 3 + X[:, 0].clip(-2, 2)
-    result = quick((X, y), lambda: nn.Sequential(mlp(6, 1), nn.Softplus(), nn.Flatten(0)))
+    result = quick(
+        (X, y), lambda: nn.Sequential(mlp(6, 1), nn.Softplus(), nn.Flatten(0)), epochs=300
+    )
     assert np.abs(result.predict(X) - y).mean() < 0.25
 
 
@@ -243,6 +245,7 @@ def test_copies_in_the_test_arrays_are_a_fault():
         ({"model": lambda: mlp(5, 2)}, "batch of shape (7, 6)"),
         ({"model": lambda: mlp(6, 5)}, "2 classes needs (7, 2)"),
         ({"model": lambda width: mlp(6, 2)}, "Cannot tell what to pass"),
+        ({"model": lambda input_dim, hidden_dim: mlp(6, 2)}, "Cannot tell what to pass"),
         ({"model": "net.py"}, "FILE.py:FUNCTION"),
         ({"model": "absent.py:build"}, "Cannot load absent.py"),
         ({"model": mlp, "loss": nn.BCELoss()}, "A step of training ended in"),
@@ -290,3 +293,21 @@ def test_members_at_different_rates_train_as_they_would_apart():
     np.testing.assert_allclose(
         together.last.weights["model.w"], apart.last.weights["model.w"], atol=1e-5
     )
+
+
+@pytest.mark.parametrize("optimiser", [None, lambda p: torch.optim.SGD(p, 0.05, momentum=0.9)])
+def test_a_loss_of_ones_own_sees_real_units_but_learns_at_any_scale(optimiser):
+    y, seen = 200_000 + 50_000 * X[:, 0], []
+
+    def squares(outputs, targets):
+        seen.append(float(targets.mean()))
+        return (outputs - targets).square().mean()
+
+    result = quick((X, y), mlp, loss=squares, optimiser=optimiser)
+    assert min(seen) > 100_000
+    assert result.to_dict()["final"]["test"]["loss"] < 12_000
+
+
+def test_a_loss_of_classes_settles_the_task():
+    y = np.array([0, 1, 2, 4, 5, 6, 7, 9])[np.arange(240) % 8]
+    assert len(quick((X, y), mlp, loss=nn.CrossEntropyLoss(), epochs=1).classes) == 8

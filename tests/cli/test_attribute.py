@@ -95,3 +95,24 @@ def test_mistakes_end_in_one_message(attribute, words, message):
     status, out, said = attribute(*words)
     assert (status, out) == (2, "")
     assert message in said
+
+
+def test_a_log_that_grows_gives_each_training_only_its_own_lines(attribute):
+    code = "print('val_loss 0.{x}' if {seed} else 'gave up', file=open('all.log', 'a'))"
+    _, out, _ = attribute(
+        "--json", "--seeds", 3, "--log", "all.log", "--", sys.executable, "-c", code
+    )
+    assert json.loads(out)["x"]["study"]["seeds"] == [1, 2]
+
+
+def test_outputs_are_not_inputs_but_an_edit_midway_is_noticed(attribute):
+    Path("out").mkdir()
+    Path("config.yaml").write_text("a")
+    code = (
+        "open('out/{x}.pt', 'w').write('{seed}'); print({x})\n"
+        "if ({seed}, {x}) == (3, 1): open('config.yaml', 'w').write('b')"
+    )
+    words = "--", sys.executable, "-c", code, "out"
+    assert attribute("--seeds", 2, *words)[0] == 0
+    assert "4 already finished" in attribute("--seeds", 3, *words)[2]
+    assert "config.yaml changed during the study" in attribute("--seeds", 5, *words)[2]

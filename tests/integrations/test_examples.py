@@ -108,3 +108,13 @@ def test_attributed_script(tmp_path):
     )
     assert found["decay"]["reading"] == "helped"
     assert found["decay"]["interactions"]["noise"]["interval"][1] < 0  # input noise is a decay too
+
+
+def test_trainer_with_several_validation_sets(example):
+    ran = example("with_trainer.py")
+    rows, stop = ran["rows"], type(ran["stop"])("new_loss", verbose=False)
+    ran["arguments"].num_train_epochs = 3
+    sets = {"old": rows[:50], "new": rows[200:], "more": rows[300:]}
+    options = {"train_dataset": rows[:200], "eval_dataset": sets, "callbacks": [stop]}
+    type(ran["trainer"])(ran["model"], ran["arguments"], **options).train()
+    assert [check["epoch"] for check in stop.stopper.history] == [1, 2, 3]

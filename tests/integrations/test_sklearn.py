@@ -31,3 +31,11 @@ def test_a_pipeline_comes_close_to_the_noise():
     model = make_pipeline(StandardScaler(), FitgapRegressor(effort="quick"))
     errors = model.fit(train[:, :3], train[:, 3]).predict(test[:, :3]) - test[:, 3]
     assert np.sqrt(np.mean(errors**2)) < 4.6
+
+
+def test_a_running_number_is_a_feature():
+    x = np.arange(200.0)[:, None]
+    assert (
+        FitgapRegressor(effort="quick").fit(x, np.sin(x[:, 0] / 40)).score(x, np.sin(x[:, 0] / 40))
+        > 0.9
+    )

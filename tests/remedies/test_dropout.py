@@ -144,3 +144,9 @@ def test_a_rate_that_cannot_be_set_is_refused():
         set_dropout(model, 0.2)
     with pytest.raises(InputError, match=r"fixed rate of 0\.5"):
         set_dropout(model, 0, X)
+
+
+def test_dropout_that_only_training_reaches_is_seen():
+    model = Net(lambda m, x: m.b(functional.dropout(m.a(x), 0.5) if m.training else m.a(x)))
+    with pytest.raises(InputError, match="fixed rate"):
+        set_dropout(model, 0, X)

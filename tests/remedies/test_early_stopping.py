@@ -148,3 +148,7 @@ def test_two_ranks_that_see_different_losses_stop_together(tmp_path):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         EarlyStopping(nn.Linear(1, 1), **settings)
+
+
+def test_a_scores_name_sets_the_mode():
+    assert run([0.5, 0.8, 0.7], name="val_accuracy")[2] == 2

@@ -109,3 +109,30 @@ def test_one_output_is_a_number_or_a_yes():
         found = evaluate(model, side, side, loss)
         assert found.val_loss == pytest.approx(metrics.log_loss(yes, outputs.sigmoid()), rel=1e-5)
         assert found.val_error == pytest.approx(1 - metrics.accuracy_score(yes, outputs > 0))
+
+
+def test_class_weights_count_the_same_in_any_order(model):
+    order, loss = Y.argsort(), nn.CrossEntropyLoss(torch.tensor([1.0, 10, 3]))
+    found = evaluate(model, DataLoader(TensorDataset(X[order], Y[order]), 8), (X, Y), loss)
+    assert [found.train_loss, found.val_loss] == pytest.approx(
+        [loss(model.eval()(X), Y).item()] * 2
+    )
+
+
+def test_one_hot_targets_and_spare_parts_of_a_batch_change_nothing(model):
+    with_ids = DataLoader(TensorDataset(X, Y, torch.arange(70)), 9)
+    found = evaluate(model, with_ids, (X, nn.functional.one_hot(Y).float()))
+    assert [found.train_loss, found.val_loss] == pytest.approx(truth(model, slice(None))[:1] * 2)
+
+
+def test_several_outputs_need_a_loss_that_picks(model):
+    class Both(nn.Sequential):
+        def forward(self, x):
+            return x.flatten(1), super().forward(x)
+
+    with pytest.raises(InputError, match="several tensors"):
+        evaluate(Both(model), (X, Y), (X, Y))
+    found = evaluate(
+        Both(model), (X, Y), (X, Y), lambda out, y: nn.functional.cross_entropy(out[1], y)
+    )
+    assert found.val_loss == pytest.approx(truth(model, slice(None))[0])

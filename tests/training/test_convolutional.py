@@ -5,7 +5,8 @@ from torch import nn
 from fitgap.data.images.inputs import ImageEncoder
 from fitgap.pictures.decoding import Shape
 from fitgap.pictures.sources import labelled_album
-from fitgap.training.networks.base import Pace
+from fitgap.remedies.recipe import Recipe
+from fitgap.training.jobs import Job, Schedule
 from fitgap.training.networks.convolutional import ConvNet
 from fitgap.training.optimiser import PopulationOptimiser
 from samples import hooks
@@ -52,9 +53,9 @@ def test_an_orthogonal_step_follows_the_polar_factor_of_the_gradient():
     gradient = torch.randn(1, 6, 40, generator=torch.Generator().manual_seed(0))
     gradient *= torch.linspace(0.3, 2, 6)[:, None]
     weight = torch.zeros_like(gradient).requires_grad_()
-    optimiser = PopulationOptimiser(
-        {"w": weight}, lambda _: Pace(2, True), torch.zeros(1), torch.float32
-    )
-    optimiser.step((weight * gradient).sum(), 0.5)
+    network = ConvNet((8,), 2, 16)
+    job = Job(network, Schedule(1, 1, 1.0), Recipe(), None)
+    optimiser = PopulationOptimiser({"kernel0": weight}, network, [job], torch.float32)
+    optimiser.step((weight * gradient).sum(), 1 / network.pace("kernel0").speed)
     left, _, right = torch.linalg.svd(gradient[0], full_matrices=False)
     torch.testing.assert_close(left.T @ -weight[0] @ right.T, torch.eye(6), atol=0.35, rtol=0)

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,12 +18,14 @@ import psutil
 from fitgap.ablation import inputs
 from fitgap.ablation.shelf import Shelf
 from fitgap.ablation.trainings import Factors, Score
-from fitgap.curves.logs.finals import Finals, choose, logged_finals, printed_finals
+from fitgap.curves.logs.finals import final_score, logged_finals, printed_finals
 from fitgap.curves.logs.sources import lines_of
 from fitgap.errors import InputError
+from fitgap.wording import listed
 
 Reuse = Literal["unchanged", "always", "never"]
 
+_WRITTEN = "written"
 _READ_AT_MOST = 4_000_000  # bytes at the end of an output
 
 
@@ -30,7 +33,8 @@ _READ_AT_MOST = 4_000_000  # bytes at the end of an output
 class Command:
     """`words` and `log` hold {seed}, {FACTOR} and {dir}, a new folder for each training.
 
-    `changed` collects the files that have made a kept training stale.
+    `changed` collects the files that have made a kept training stale, and `misread` why others
+    have no score.
     """
 
     words: Sequence[str]
@@ -41,6 +45,8 @@ class Command:
     reuse: Reuse = "unchanged"
     threads: int | None = None
     changed: set[str] = field(default_factory=set)
+    misread: list[InputError] = field(default_factory=list)
+    _finished: list[dict[str, Any]] = field(default_factory=list)
     _running: set[psutil.Popen] = field(default_factory=set)
 
     def check(self, factors: Factors, jobs: int) -> None:
@@ -64,45 +70,68 @@ class Command:
             raise InputError("Parallel trainings would share one --log. Have each write in {dir}.")
 
     def kept(self, seed: int, settings: dict[str, Any]) -> Score | None:
-        record = self.shelf.read(self._key(seed, settings))
-        if self.reuse == "never" or not {"inputs", "reported"} <= record.keys():
+        key = self._key(seed, settings)
+        if self.reuse == "never":  # at once, so that no old score can join the new ones later
+            self.shelf.forget(key)
+        if "reported" not in (record := self.shelf.read(key)):
             return None
-        now = inputs.fingerprints(inputs.stamps(record["inputs"]))
-        changed = {file for file, was in record["inputs"].items() if now.get(file) != was}
-        if changed and self.reuse != "always":
-            self.changed |= changed
+        if self.reuse != "always" and self.is_stale(record):
             return None
         try:
-            score = self._score(record["reported"])
-        except InputError as error:  # a mistyped name is no reason to train again
-            raise InputError(f"{error} To train again instead, add --reuse never.") from error
+            score = Score(*final_score(record["reported"], self.score, self.rises))
+        except InputError as error:
+            self.misread.append(error)
+            return None
         return score if math.isfinite(score.value) else None
+
+    def is_stale(self, record: dict[str, Any]) -> bool:
+        # A person's edit falls in one training. What trainings write, they make or often change.
+        written = {file for file, times in self.shelf.read(_WRITTEN).items() if times > 1}
+        then = {file: mark for file, mark in record["inputs"].items() if file not in written}
+        changed = dict(then.items() - inputs.fingerprints(inputs.stamps(then)).items())
+        self.changed |= changed.keys()
+        return bool(changed)
 
     def train(self, seed: int, settings: dict[str, Any]) -> dict[str, Any]:
         folder = self.shelf.folder(self._key(seed, settings)).absolute()
         shutil.rmtree(folder, ignore_errors=True)
         (own := folder / "dir").mkdir(parents=True)
-        values = settings | {"seed": seed, "dir": own}
+        values, root = settings | {"seed": seed, "dir": own}, self.shelf.root.absolute()
         words, log = _filled(self.words, values), Path(*_filled([self.log or "{dir}"], values))
-        before = inputs.stamps_of_inputs(words, self.shelf.root.absolute())
-        read, logged_before = inputs.fingerprints(before), _last_change(log)
+        before, earlier = inputs.stamps_of_inputs(words, root), _Log.of(log)
+        read = inputs.fingerprints(before)
         self._run(words, folder)
-        if self.log and _last_change(log) == logged_before:
-            raise InputError(f"It did not write {log}. Check --log.")
-        after = inputs.stamps(before)
-        # What changed meanwhile is its output, unless it is a program that someone edited.
-        read = {
-            f: mark for f, mark in read.items() if after.get(f) == before[f] or f.endswith(".py")
+        after = inputs.stamps_of_inputs(words, root)
+        touched = {file for file, _ in before.items() ^ after.items()}
+        written = {f: 1 if f in before and inputs.is_code(Path(f)) else 2 for f in touched}
+        if self.log:
+            reported = [logged_finals(earlier.what_is_new(folder), self.score)]
+        else:
+            reported = [printed_finals(_tail(folder / name)) for name in ("stdout", "stderr")]
+            reported.append(logged_finals(own, self.score))
+        return {
+            "command": shlex.join(words),
+            "reported": reported,
+            "inputs": read,
+            _WRITTEN: written,
         }
-        reported = [logged_finals(log, self.score)]
-        if not self.log:
-            reported[:0] = [printed_finals(_tail(folder / name)) for name in ("stdout", "stderr")]
-        return {"command": shlex.join(words), "reported": reported, "inputs": read}
 
     def keep(self, seed: int, settings: dict[str, Any], outcome: dict[str, Any]) -> Score:
-        score = self._score(outcome["reported"])
+        written = {file: n for file, n in outcome.pop(_WRITTEN).items() if not file.endswith(".py")}
+        if written:
+            self.shelf.write(_WRITTEN, Counter(self.shelf.read(_WRITTEN)) + Counter(written))
         self.shelf.write(self._key(seed, settings), outcome)
-        return score
+        self._finished.append(outcome)
+        return Score(*final_score(outcome["reported"], self.score, self.rises))
+
+    def check_unchanged(self) -> None:
+        self.changed.clear()
+        if self.reuse != "always" and any(map(self.is_stale, self._finished)):
+            names = listed(sorted(Path(file).name for file in self.changed), 3)
+            raise InputError(
+                f"{names} changed during the study, so its trainings do not compare. Run it again "
+                "to repeat the earlier ones, or add --reuse always if the change does not matter."
+            )
 
     def stop(self) -> None:
         for process in list(self._running):
@@ -114,17 +143,6 @@ class Command:
         values = settings | {"seed": seed}
         # The seed counts even if the command ignores it, since it may then draw its own.
         return _filled(self.words, values), _filled([self.log or ""], values), seed, str(Path.cwd())
-
-    def _score(self, reported: Sequence[Finals]) -> Score:
-        """From the first of its outputs that has one."""
-        errors = []
-        for finals in [each for each in reported if each] or [{}]:
-            try:
-                name = choose(finals, self.score, self.rises)
-                return Score(name, finals[name][1])
-            except InputError as error:
-                errors.append(error)
-        raise errors[0]
 
     def _run(self, words: list[str], folder: Path) -> None:
         threads = {"OMP_NUM_THREADS": str(self.threads)} if self.threads else {}
@@ -150,8 +168,31 @@ def _filled(words: Sequence[str], values: dict[str, Any]) -> list[str]:
     return [new for old, new in zip(words, filled, strict=True) if new or not old]
 
 
-def _last_change(path: Path) -> object:
-    return inputs.stamps(map(str, path.rglob("*") if path.is_dir() else [path]))
+@dataclass(frozen=True)
+class _Log:
+    """As it was before a training, which may write it anew or add to it."""
+
+    path: Path
+    stamps: dict[str, inputs.Stamp]
+    content: bytes
+
+    @staticmethod
+    def of(path: Path) -> "_Log":
+        stamps = inputs.stamps(map(str, path.rglob("*") if path.is_dir() else [path]))
+        return _Log(path, stamps, path.read_bytes() if path.is_file() else b"")
+
+    def what_is_new(self, folder: Path) -> Path:
+        if (now := _Log.of(self.path)).stamps == self.stamps:
+            raise InputError(f"It did not write {self.path}. Check --log.")
+        if not (
+            self.content and now.content.startswith(self.content) and now.content != self.content
+        ):
+            return self.path
+        header = self.content.partition(b"\n")[0] + b"\n" if self.path.suffix == ".csv" else b""
+        (added := folder / f"log{self.path.suffix}").write_bytes(
+            header + now.content[len(self.content) :]
+        )
+        return added
 
 
 def _tail(file: Path) -> bytes:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -10,6 +11,7 @@ from pathlib import Path
 Stamp = tuple[int, int]  # size, and time of change
 
 _CODE = {".py", ".sh", ".r", ".jl", ".lua", ".yaml", ".yml", ".toml"}
+_SETTINGS = re.compile(r".*(conf|param|setting).*\.json|.*\.(ini|cfg)")
 _MOST_FILES, _MOST_HASHED = 2000, 20_000_000
 
 
@@ -24,6 +26,10 @@ def stamps_of_inputs(command: Sequence[str], apart_from: Path) -> dict[str, Stam
     return stamps(str(file) for file in found if not file.is_relative_to(apart_from))
 
 
+def code_in(folder: Path) -> Iterator[Path]:
+    return (file for file in _files(folder) if file.suffix == ".py")
+
+
 def stamps(files: Iterable[str]) -> dict[str, Stamp]:
     return {file: stamp for file in files if (stamp := _stamp(file))}
 
@@ -34,7 +40,7 @@ def fingerprints(stamped: dict[str, Stamp]) -> dict[str, str]:
 
 
 def is_code(file: Path) -> bool:
-    return file.suffix.lower() in _CODE
+    return file.suffix.lower() in _CODE or bool(_SETTINGS.fullmatch(file.name.lower()))
 
 
 @lru_cache(16_384)
@@ -52,7 +58,7 @@ def _stamp(file: str) -> Stamp | None:
         return None
 
 
-def _files(folder: Path, apart_from: Path) -> Iterator[Path]:
+def _files(folder: Path, apart_from: Path | None = None) -> Iterator[Path]:
     """The nearest few, outside hidden folders and environments."""
     waiting, count = [folder], 0
     for current in waiting:

@@ -13,6 +13,7 @@ import numpy as np
 from fitgap.ablation.trainings import Factors, Failure, Score, Trainer, Training
 from fitgap.attribution.designs import Design
 from fitgap.attribution.seeds import Effect, effects
+from fitgap.curves.logs.finals import BARE
 from fitgap.curves.logs.names import read_name, rises_when_better, words_of
 from fitgap.errors import InputError
 from fitgap.wording import listed
@@ -27,6 +28,7 @@ class Ablation:
     factors: Factors
     score: str
     maximize: bool
+    direction_assumed: bool
     baseline: float
     final: float
     effects: dict[str, Effect]
@@ -68,8 +70,10 @@ class Ablating:
 
     def result(self, maximize: bool | None) -> Ablation:
         name = self._common_name()
-        if maximize is None:
-            maximize = bool(rises_when_better(name)) and read_name(name).measure != "merit"
+        assumed = (
+            maximize is None and rises_when_better(name) is None and name not in ("score", BARE)
+        )
+        maximize = bool(rises_when_better(name)) if maximize is None else maximize
         # A seed is used whole or not at all, so that every comparison stays paired.
         spoilt, sign = {training.seed for training in self._failures}, -1 if maximize else 1
         by_seed = {
@@ -83,8 +87,9 @@ class Ablating:
         baseline, final = (sign * np.mean(ends, axis=0)).tolist()
         return Ablation(
             factors=self._factors,
-            score=name,
+            score="the last number" if name == BARE else name,
             maximize=maximize,
+            direction_assumed=assumed,
             baseline=baseline,
             final=final,
             effects=effects(list(self._factors), by_seed),

@@ -37,5 +37,8 @@ class Shelf:
             return dict(json.loads((self.folder(key) / _RECORD).read_bytes()))
         return {}
 
+    def forget(self, key: object) -> None:
+        (self.folder(key) / _RECORD).unlink(missing_ok=True)
+
     def write(self, key: object, record: dict[str, Any]) -> None:
         write_files(self.folder(key), {_RECORD: json.dumps(record, indent=1).encode()})

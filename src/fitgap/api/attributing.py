@@ -136,7 +136,10 @@ class CommandStudy:
         threads = max(1, usable_cores() // jobs) if jobs > 1 else None
         trainer = Command(command, log, score, maximize, Shelf(out), reuse, threads)
         trainer.check(factors, jobs)
-        return CommandStudy(trainer, Ablating(trainer, factors, chosen), jobs)
+        study = Ablating(trainer, factors, chosen)
+        if trainer.misread and not study.scores:  # a mistyped name is no reason to train again
+            raise InputError(f"{trainer.misread[0]} To train again instead, add --reuse never.")
+        return CommandStudy(trainer, study, jobs)
 
     def run(self, progress: Callable[[float], None]) -> Attribution:
         with ThreadPoolExecutor(self.jobs) as pool:
@@ -144,6 +147,7 @@ class CommandStudy:
                 self.study.run(pool, self.jobs, progress)
             finally:
                 self.command.stop()
+        self.command.check_unchanged()
         return _finished(self.study, self.command.rises, self.command.shelf)
 
 

@@ -113,6 +113,7 @@ def fit(
     else:
         _refuse("your own model", backbone=backbone)
         own = OwnRequest(Factory(model), loss, optimiser, pacing)
+        task = task or own.task
     if np.ndim(target):  # fit(X, y), as in scikit-learn
         data, target = (data, target), None
     if is_in_memory(data):
@@ -160,7 +161,7 @@ def _from_memory(
     """The data, the test data and the name of the group."""
     if target is not None:
         raise InputError("Arrays have no column to name. Give the data as (inputs, targets).")
-    name = "the dataset" if isinstance(data, TorchDataset) else "the arrays"
+    name = "the arrays" if isinstance(data, tuple | list) else "the dataset"
     by_row = None if isinstance(group, str) else group
     train = as_fit_data(data, name, by_row, as_is, like=test)
     if is_in_memory(test):

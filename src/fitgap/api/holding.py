@@ -8,30 +8,33 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
+from torch.utils.data import DataLoader, IterableDataset, TensorDataset
 
 from fitgap import limits
 from fitgap.data.samples import GROUP, Labelled
 from fitgap.errors import InputError
 from fitgap.pictures.pixels import pixels_of
-from fitgap.remedies.batches import split_batch, unaugmented
+from fitgap.remedies.batches import is_dataset, split_batch, unaugmented
+from fitgap.remedies.evaluation import is_one_hot
 from fitgap.remedies.modules import own_randomness
 
 
 def is_in_memory(data: object) -> bool:
-    return isinstance(data, tuple | list | Dataset | DataLoader | np.ndarray | torch.Tensor)
+    return isinstance(data, tuple | list | DataLoader | np.ndarray | torch.Tensor) or is_dataset(
+        data
+    )
 
 
 def as_fit_data(data: Any, name: str, group: Any, as_is: bool, like: Any = None) -> Any:
     """A data frame or images for fitgap to encode; or `as_is`, arrays for a user's model."""
-    if isinstance(data, Dataset | DataLoader):
+    if is_dataset(data) or isinstance(data, DataLoader):
         inputs, targets = read_dataset(data, name, like)
     elif isinstance(data, tuple | list) and len(data) == 2:
         inputs, targets = data
     else:
         raise InputError(f"Give {name} with its targets, as (inputs, targets).")
     values = as_array(targets)
-    if values.ndim == 2 and np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all():
+    if is_one_hot(values):
         values = values.argmax(axis=1)
     if values.shape not in ((len(inputs),), (len(inputs), 1)):
         raise InputError(
@@ -73,7 +76,7 @@ def as_frame(rows: Any) -> pd.DataFrame:
 
 
 def as_array(values: Any) -> NDArray[Any]:
-    if isinstance(values, Dataset | DataLoader):
+    if is_dataset(values) or isinstance(values, DataLoader):
         return as_array(read_dataset(values, "the dataset", labelled=False)[0])
     if isinstance(values, torch.Tensor):
         return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)

@@ -6,6 +6,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import torch
+from torch import nn
+from torch.nn import functional
 
 from fitgap.data.dataset import Dataset
 from fitgap.data.samples import Labelled, prepare_samples
@@ -51,8 +53,24 @@ class OwnRequest:
                 "Each training needs a new optimiser, so give a function of the parameters, such "
                 "as lambda parameters: torch.optim.SGD(parameters, lr=0.1)."
             )
+        if isinstance(self.loss, nn.PoissonNLLLoss) and self.loss.log_input:
+            raise InputError(
+                "The model must predict the target itself, not its logarithm. End it in "
+                "nn.Softplus(), and use nn.PoissonNLLLoss(log_input=False)."
+            )
         if self.optimiser and self.pacing.learning_rate:
             raise InputError("The optimiser has its own learning rate. Leave out learning_rate.")
+
+    @property
+    def task(self) -> Task | None:
+        """If the loss tells."""
+        of_classes = nn.CrossEntropyLoss, nn.NLLLoss, nn.BCELoss, nn.BCEWithLogitsLoss
+        functions = functional.cross_entropy, functional.nll_loss
+        return (
+            "classification"
+            if isinstance(self.loss, of_classes) or self.loss in functions
+            else None
+        )
 
 
 def read_samples(

@@ -58,6 +58,12 @@ def effects(factors: Sequence[str], by_seed: Mapping[int, Losses]) -> dict[str, 
     return {factor: effect(factor) for factor in factors}
 
 
+def stands_out(estimate: Estimate, seeds: int, among: int) -> bool:
+    """Whether it is clear of zero even when so many are looked at (Bonferroni)."""
+    widening = _t(seeds, 1 - 0.025 / among) / _t(seeds)
+    return abs(estimate.value) > (estimate.interval[1] - estimate.value) * widening
+
+
 def _mean(values: Values) -> Estimate:
     """With Student's 95% interval, which one seed cannot bound."""
     count, mean = len(values), float(values.mean())

@@ -8,6 +8,7 @@ import warnings
 import typer
 
 from fitgap.cli.attribute import attribute
+from fitgap.cli.audit import SETTINGS, audit
 from fitgap.cli.augment import augment
 from fitgap.cli.diagnose import diagnose
 from fitgap.cli.fit import demo, fit
@@ -22,8 +23,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (diagnose, fit, predict, attribute, augment, demo):
-    app.command()(command)
+for command in (diagnose, audit, fit, predict, attribute, augment, demo):
+    app.command(context_settings=SETTINGS if command is audit else None)(command)
 
 
 def main() -> None:

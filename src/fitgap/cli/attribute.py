@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -58,11 +59,12 @@ def attribute(
     if changed := sorted(Path(file).name for file in planned.command.changed):
         again = "so earlier trainings are run again (--reuse always keeps them)"
         aside.print(plain(f"{listed(changed, 3)} changed, {again}."))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the trainings stop too
     try:
         with progress_bar("Training") as progress:
             found = planned.run(lambda done: progress("Training", done))
     except KeyboardInterrupt:
-        aside.print("Stopped. The same command goes on from the trainings that finished.")
+        aside.print("Stopped. Finished trainings are kept, unless you add --reuse never.")
         raise Exit(130) from None
     if as_json:
         print(json.dumps(found.to_dict(), indent=1))

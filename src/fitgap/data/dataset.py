@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitgap.data import checks, splits
-from fitgap.data.columns import Rows
+from fitgap.data.columns import Rows, describe_column
 from fitgap.data.encoding import Inputs, fit_encoder
 from fitgap.data.overlap import overlap_findings
 from fitgap.data.part import Part
@@ -131,7 +131,10 @@ def prepare_whole(frame: Source, task: Task, seed: int) -> Dataset[Inputs]:
         find_group(table, whole.rows, [name]),
         describe_target(table, name, whole.rows, task),
     )
-    features = assign_roles(table, whole.rows, [name], group).features
+    roles = assign_roles(table, whole.rows, [name], group)
+    # The caller chose these columns, and would not be told of one that was left out.
+    left_out = (describe_column(table, each, whole.rows) for each in roles.ids)
+    features = [*roles.features, *(column for column in left_out if column.kind == "number")]
     if not (encoder := fit_encoder(table, whole.rows, features, None)).features:
         raise _no_features(table)
     units = whole.units(features, group)

@@ -6,6 +6,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -38,7 +39,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _fit(self, rows: Any, targets: NDArray[Any], task: Task) -> None:
@@ -61,9 +62,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _frame(self, rows: Any, reset: bool = False) -> pd.DataFrame:
         """Named as in fitting, since scikit-learn matches columns by position."""
-        is_frame = isinstance(rows, pd.DataFrame)
-        options = {"skip_check_array": True} if is_frame else {"ensure_all_finite": "allow-nan"}
-        frame = as_frame(validate_data(self, rows, reset=reset, **options)).reset_index(drop=True)
+        options: dict[str, Any] = {"ensure_all_finite": "allow-nan", "accept_sparse": "csr"}
+        options = {"skip_check_array": True} if isinstance(rows, pd.DataFrame) else options
+        rows = validate_data(self, rows, reset=reset, **options)
+        frame = as_frame(rows.toarray() if issparse(rows) else rows).reset_index(drop=True)
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(frame.shape[1])])
         return frame.set_axis(names, axis=1)
 

@@ -18,6 +18,9 @@ class StopAndDiagnose(Watcher, TrainerCallback):  # type: ignore[misc]
     def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if args.eval_strategy == "no":
             raise InputError('Early stopping needs validation: set eval_strategy to "epoch".')
+        self.monitor = f"eval_{self.monitor.removeprefix('eval_')}"
+        self._pending: dict[str, Any] = {}
+        self._pending_at = self._checked_at = -1
         self._begin_with_module(parts["model"])
         self._training = True
         self._losses: list[tuple[int, float]] = []
@@ -37,11 +40,18 @@ class StopAndDiagnose(Watcher, TrainerCallback):  # type: ignore[misc]
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any, **_: Any) -> None:
         if not self._training:
             return
-        logs = dict(metrics)
-        if steps := sum(count for count, _ in self._losses):
-            logs["loss"] = sum(count * loss for count, loss in self._losses) / steps
-        self._losses = []
-        control.should_training_stop |= self._check(logs, round(state.epoch or 0, 4))
+        if self._pending and self._pending_at != state.global_step:
+            self._check(self._pending, 0)  # which says that the monitor never came
+        # With several validation sets, each comes by itself.
+        self._pending, self._pending_at = self._pending | metrics, state.global_step
+        if self.monitor in self._pending:
+            if steps := sum(count for count, _ in self._losses):
+                self._pending["loss"] = sum(count * loss for count, loss in self._losses) / steps
+            stops = self._check(self._pending, round(state.epoch or 0, 4))
+            control.should_training_stop |= stops
+            self._losses, self._checked_at = [], state.global_step
+        if self._checked_at == state.global_step:
+            self._pending = {}
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._training = False

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from fitgap.errors import InputError
 from fitgap.remedies.flow import Flow, follow, is_dropout
-from fitgap.remedies.modules import main_output, unwrapped
+from fitgap.remedies.modules import is_compiled, main_output, unwrapped
 from fitgap.wording import listed
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -48,7 +48,7 @@ def add_dropout(
         sites = [_attach(module, _AFTER) for module in named]
     for site in sites:
         setattr(site, "p", float(rate))  # noqa: B010  (a Module's attributes are typed as tensors)
-    if any("_orig_mod" in module._modules for module in model.modules()):
+    if any(map(is_compiled, model.modules())):
         torch.compiler.reset()  # a compiled graph does not notice new hooks
     return model
 
@@ -65,7 +65,7 @@ def set_dropout(model: Model, rate: float, example_input: Any = None) -> Model:
         raise InputError("The model has no dropout that can be set. Give it some with add_dropout.")
     for module, name, _ in held:
         setattr(module, name, float(rate))
-    drops = [] if example_input is None else _follow(inner, example_input).drops
+    drops = [] if example_input is None else _follow(inner, example_input, True).drops
     if fixed := [drop for drop in drops if drop.rate != rate]:
         for each in held:
             setattr(*each)
@@ -120,8 +120,8 @@ def _attach(module: nn.Module, side: str) -> nn.Module:
 
 
 def _drop_input(module: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
-    # Going straight to `forward` wins back the time that a hook takes.
-    return module._modules[_BEFORE].forward(args[0]), *args[1:]
+    dropout = module._modules.get(_BEFORE)  # quantising a layer keeps its hooks alone
+    return args if dropout is None else (dropout(args[0]), *args[1:])
 
 
 def _drop_output(module: Any, _: Any, output: Any) -> Any:
@@ -150,7 +150,8 @@ def _named(model: nn.Module, patterns: list[str], example: Any) -> list[nn.Modul
             last = flow.returned[module]
             is_last = last is not None and last.data_ptr() == main_output(flow.output).data_ptr()
         else:
-            is_last = module is _innermost(model)
+            layers = [m for m in model.modules() if next(m.parameters(False), None) is not None]
+            is_last = module in (_innermost(model), *layers[-1:])
         if is_last:
             raise InputError(f"The module {name!r} gives the output, which must not be dropped.")
     return list(dict.fromkeys(chosen.values()))
@@ -169,9 +170,9 @@ def _follow_a_guess(model: nn.Module) -> Flow:
     raise InputError("Give example_input=, a batch, or name modules to drop after with after=.")
 
 
-def _follow(model: nn.Module, example: Any) -> Flow:
+def _follow(model: nn.Module, example: Any, training: bool = False) -> Flow:
     try:
-        return follow(model, example)
+        return follow(model, example, training)
     except Exception as error:
         raise InputError(f"The model fails on example_input: {error}") from error
 

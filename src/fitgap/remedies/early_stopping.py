@@ -11,6 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, distributed, nn
 
+from fitgap.curves.logs.names import rises_when_better
 from fitgap.curves.stopper import Stopper, as_number
 from fitgap.curves.stopping import Mode, Rule
 from fitgap.errors import InputError
@@ -25,7 +26,7 @@ class EarlyStopping(Stopper):
         model: It may be compiled, or wrapped for DDP.
         patience: Checks in a row without progress before it stops.
         min_delta: An absolute gain that progress must exceed. The very best check is still kept.
-        mode: "min" for a loss, "max" for a score.
+        mode: "min" for a loss, "max" for a score. By default "min", unless `name` is a score's.
         warmup: Checks at the start that use up no patience.
         restore_best: If false, the block ends with the last weights.
         checkpoint: A file that always holds the best `state_dict`, whole: for `torch.load`, or
@@ -40,7 +41,7 @@ class EarlyStopping(Stopper):
         patience: int = 10,
         *,
         min_delta: float = 0.0,
-        mode: Mode = "min",
+        mode: Mode | None = None,
         warmup: int = 0,
         restore_best: bool = True,
         checkpoint: str | os.PathLike[str] | None = None,
@@ -54,6 +55,7 @@ class EarlyStopping(Stopper):
             raise InputError(f"{checkpoint} is a folder. Give the checkpoint a file's name.")
         if self._checkpoint:
             check_writable(self._checkpoint.parent)
+        mode = mode or ("max" if name and rises_when_better(name) else "min")
         rule = Rule(patience, min_delta, mode, warmup)
         super().__init__(rule, self._snapshot, self._model.load_state_dict, name, restore_best)
 

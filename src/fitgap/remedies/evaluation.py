@@ -1,6 +1,6 @@
 """The true gap of a user's model."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -9,14 +9,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fitgap.errors import InputError
-from fitgap.remedies.batches import plain_batches, split_batch
+from fitgap.remedies.batches import model_arguments, plain_batches
 from fitgap.remedies.flow import follow
-from fitgap.remedies.modules import call, device_of, evaluating, main_output, moved, unwrapped
+from fitgap.remedies.modules import (
+    call,
+    check_module,
+    device_of,
+    evaluating,
+    is_compiled,
+    main_output,
+    moved,
+    tensors_in,
+    unwrapped,
+)
 from fitgap.wording import readable
 
 Loss = Callable[[Any, Any], Tensor]
-
-_TRANSFORMERS_INPUTS = {"input_ids", "pixel_values", "input_values", "input_features"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +62,8 @@ def evaluate(model: nn.Module, train: Any, val: Any, loss: Loss | None = None) -
         loss: Of (outputs, targets), a mean over the batch. By default, cross-entropy for whole
             numbers, mean squared error for others, or the loss that the model itself returns.
     """
-    model = model if "_orig_mod" in getattr(model, "_modules", ()) else unwrapped(model)
+    check_module(model)
+    model = model if is_compiled(model) else unwrapped(model)
     with evaluating(model):
         sides = plain_batches(train, "training", like=val), plain_batches(val, "validation")
         scorer = _Scorer(model, loss)
@@ -69,6 +78,14 @@ def as_logits(outputs: Tensor, last: str) -> Tensor:
         logit = outputs.logit(tiny) if last == "sigmoid" else outputs
         return torch.cat([torch.zeros_like(logit), logit], dim=-1)
     return (outputs + tiny**4).log() if last in ("softmax", "sigmoid") else outputs
+
+
+def is_one_hot(targets: Any) -> bool:
+    """Of a tensor or an array."""
+    has_columns = targets.ndim == 2 and targets.shape[1] > 1
+    return bool(
+        has_columns and ((targets == 0) | (targets == 1)).all() and (targets.sum(1) == 1).all()
+    )
 
 
 class _Total(NamedTuple):
@@ -95,31 +112,47 @@ class _Scorer:
 
     def _totals(self, batch: Any) -> tuple[_Total, _Total]:
         """Of the loss, and of the misses."""
-        inputs, targets = _arguments(batch)
-        returned = call(self._model, inputs)
-        outputs, own, rows = main_output(returned), getattr(returned, "loss", None), len(targets)
+        inputs, targets = model_arguments(batch, plain := unwrapped(self._model))
+        returned, rows = call(self._model, inputs), len(targets)
+        picks = self._loss and not isinstance(self._loss, nn.modules.loss._Loss)
+        if (
+            self._loss
+            and picks
+            and not (isinstance(returned, Tensor) or hasattr(returned, "logits"))
+        ):
+            return _Total(float(self._loss(returned, targets).mean()) * rows, rows), _Total()
+        if _is_several(returned):
+            raise InputError("The model returns several tensors. Give a loss= that picks one.")
+        outputs, own = main_output(returned), getattr(returned, "loss", None)
+        if outputs.numel() == targets.numel() and (
+            self._loss is None or targets.is_floating_point()
+        ):
+            targets = targets.reshape(outputs.shape)
+        labels = targets.argmax(1) if is_one_hot(targets) else targets
         if self._last is None:
-            self._last = follow(unwrapped(self._model), inputs).last
+            scripted = isinstance(plain, torch.jit.ScriptModule)
+            self._last = "" if scripted else follow(plain, inputs).last
             # Over tokens, a model with a loss of its own may also shift its labels.
             self._classifies = (own is None or outputs.ndim == 2) and self._has_classes(
-                outputs, targets
+                outputs, labels
             )
         misses = _Total()
         if self._classifies:
-            logits, classes = self._logits(outputs, targets), targets.flatten().long()
+            logits, classes = self._logits(outputs, labels), labels.flatten().long()
             known = classes >= 0
             misses = _Total(float((logits.argmax(1) != classes)[known].sum()), float(known.sum()))
         if self._loss:
-            summed = getattr(self._loss, "reduction", None) == "sum"
-            return _Total(
-                float(self._loss(outputs, targets).mean()) * (summed or rows), rows
-            ), misses
+            return _by_loss(self._loss, outputs, targets), misses
         if own is not None:
             return _Total(float(own) * rows, rows), misses
         if self._classifies:
+            if classes.max() >= logits.shape[1]:
+                raise InputError(
+                    f"The model has no class {classes.max()}. For amounts, give loss=."
+                )
             loss = functional.cross_entropy(logits, classes, reduction="sum")
             return _Total(float(loss), misses.over), misses
-        squares = (outputs.double().reshape(targets.shape) - targets).square()
+        squares = (outputs.double() - targets).square()
         return _Total(float(squares.sum()), squares.numel()), misses
 
     def _has_classes(self, outputs: Tensor, targets: Tensor) -> bool:
@@ -147,19 +180,26 @@ class _Scorer:
         )
 
 
+def _by_loss(loss: Loss, outputs: Tensor, targets: Tensor) -> _Total:
+    """Summed over what the loss divides by: for classes, the weights of those not ignored."""
+    over = float(len(targets))
+    if isinstance(loss, nn.CrossEntropyLoss | nn.NLLLoss) and not targets.is_floating_point():
+        counted = targets[targets != loss.ignore_index]
+        over = float(len(counted) if loss.weight is None else loss.weight[counted].sum())
+    value, reduction = loss(outputs, targets), getattr(loss, "reduction", "mean")
+    return _Total(
+        float(value.sum() if reduction == "sum" else value.mean() * over) if over else 0, over
+    )
+
+
+def _is_several(returned: Any) -> bool:
+    is_named = hasattr(returned, "logits") or (isinstance(returned, dict) and "logits" in returned)
+    return not is_named and len(list(tensors_in(returned))) > 1
+
+
 def _class_axis(outputs: Tensor, targets: Tensor) -> int | None:
     if outputs.numel() == targets.numel() or outputs.ndim < 2:
         return None
     if outputs.shape[:1] + outputs.shape[2:] == targets.shape:
         return 1
     return -1 if outputs[..., 0].numel() == targets.numel() else None
-
-
-def _arguments(batch: Any) -> tuple[Any, Tensor]:
-    inputs, targets = split_batch(batch)
-    if not isinstance(targets, Tensor):
-        raise InputError(f"The last part of a batch must be its targets, not {targets!r:.60}.")
-    if isinstance(inputs, Mapping) and inputs.keys() & _TRANSFORMERS_INPUTS:
-        return inputs | {"labels": targets}, targets
-    parts = list(inputs.values() if isinstance(inputs, Mapping) else inputs)
-    return inputs if parts[1:] else parts[0], targets

@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from fitgap.remedies import operations
-from fitgap.remedies.modules import call, evaluating, main_output, tensors_in
+from fitgap.remedies.modules import NORMS, call, evaluating, main_output, tensors_in
 
 
 class Stage(IntEnum):
@@ -53,14 +53,28 @@ class Flow:
     activations: int = 0
     products: int = 0
     last: str = ""
+    bounded: bool = False  # whether the output cannot take every value
     output: Any = None
 
 
-def follow(model: nn.Module, example: Any) -> Flow:
+def follow(model: nn.Module, example: Any, training: bool = False) -> Flow:
+    """In eval mode, or in training mode but for batch norm. Either way the model is unchanged."""
     follower = _Follower(model)
-    with evaluating(model), follower.hooked(), follower:
-        follower.flow.output = call(model, example)
-    follower.flow.last = follower.mark(main_output(follower.flow.output)).made_by
+    buffers = [(b, b.clone()) for b in model.buffers() if training and not nn.parameter.is_lazy(b)]
+    with evaluating(model), follower.hooked():
+        for module in model.modules() if training else ():
+            module.training = not isinstance(module, nn.modules.batchnorm._BatchNorm)
+        with follower:
+            follower.flow.output = call(model, example)
+        for buffer, before in buffers:
+            buffer.copy_(before)
+    mark = follower.mark(main_output(follower.flow.output))
+    follower.flow.last = mark.made_by
+    follower.flow.bounded = mark.stage == Stage.ACTIVATED or mark.made_by in (
+        "exp",
+        "abs",
+        "square",
+    )
     return follower.flow
 
 
@@ -99,6 +113,8 @@ class _Follower(TorchFunctionMode):
             self.flow.activations += made[0].numel()
             if kind == "weighing" and has_weights and name.startswith(("conv", "linear")):
                 self.flow.products += made[0].numel() * given[1][0].numel()
+            if rate := kwargs.get("dropout_p"):
+                self.flow.drops.append(Drop(inside, name, rate, ()))
             mark = Mark(Stage.WEIGHED)
         elif kind == "activation" and (mark.stage > Stage.INPUT or has_weights):
             mark = Mark(Stage.ACTIVATED) if mark.stage != Stage.WEIGHT else mark
@@ -108,8 +124,9 @@ class _Follower(TorchFunctionMode):
             if mark.stage == Stage.ACTIVATED and (rate or is_dropout(inside)):
                 mark = Mark(Stage.DROPPED, mark.made_by, drop)
             result = made[0] = made[0].clone()  # in eval mode it gave back its very input
+        keeps = kind == "reshaping" or name.startswith(("clamp", "clip"))
         for each in made:
-            self._marks[each] = mark._replace(made_by=mark.made_by if kind == "reshaping" else name)
+            self._marks[each] = mark if keeps else mark._replace(made_by=name)
         return result
 
     def _enter(self, module: nn.Module, args: tuple[Any, ...]) -> None:
@@ -134,4 +151,4 @@ def _is_layer(module: nn.Module) -> bool:
         return True
     matrices = any(each.ndim == 2 for each in module.parameters(recurse=False))
     is_leaf = all(map(is_dropout, module.children()))
-    return matrices and is_leaf and not isinstance(module, nn.LayerNorm | nn.RMSNorm)
+    return matrices and is_leaf and not isinstance(module, NORMS)

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 
 from fitgap.errors import InputError
 
+NORMS = nn.LayerNorm, nn.RMSNorm  # those whose scale may have several axes
+
 
 def check_module(model: object) -> None:
     if not isinstance(model, nn.Module):
@@ -22,8 +24,11 @@ def unwrapped(model: nn.Module) -> nn.Module:
     check_module(model)
     if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
         return unwrapped(model.module)
-    inner = model._modules.get("_orig_mod")
-    return model if inner is None else unwrapped(inner)
+    return unwrapped(model.get_submodule("_orig_mod")) if is_compiled(model) else model
+
+
+def is_compiled(module: nn.Module) -> bool:
+    return "_orig_mod" in module._modules
 
 
 def device_of(model: nn.Module) -> torch.device:

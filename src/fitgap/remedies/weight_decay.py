@@ -9,9 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from fitgap.errors import InputError
-from fitgap.remedies.modules import check_module
-
-_NORMS = nn.LayerNorm, nn.RMSNorm
+from fitgap.remedies.modules import NORMS, check_module
 
 
 def weight_decay_groups(model: nn.Module, strength: float) -> list[dict[str, Any]]:
@@ -62,7 +60,7 @@ def decay_weights(weights: Iterable[Tensor], strengths: Tensor, learning_rate: f
 
 
 def _decays(parameter: Tensor, owner: nn.Module) -> bool:
-    if parameter.ndim < 2 or isinstance(owner, _NORMS):
+    if parameter.ndim < 2 or isinstance(owner, NORMS):
         return False
     # A scale or shift that is shaped to broadcast, as (1, C, 1, 1), is still only a vector.
     is_vector = parameter.ndim > 2 and max(parameter.shape) == parameter.numel()

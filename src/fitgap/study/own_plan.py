@@ -65,7 +65,7 @@ def _schedule(rows: int, network: Own, effort: Effort, pacing: Pacing, rate: flo
     if pacing.epochs:
         steps = pacing.epochs * rows / batch_size
     elif network.counts.products <= _CHEAP_PRODUCTS:
-        steps = table_plan.usual_steps(rows, effort)
+        steps = max(150, table_plan.usual_steps(rows, effort))
     else:
         usual = min(max(rows, 500), 2000)
         steps = max(30, 20 * usual * (rows / usual) ** 0.4 * LENGTH[effort] / batch_size)

@@ -66,10 +66,13 @@ class PopulationOptimiser:
         if self._shares[1:]:
             split = ([each.split(self._counts) for each in kind] for kind in kinds)
             by_rate = zip(*(zip(*kind, strict=True) for kind in split), strict=True)
-        for share, tensors in zip(self._shares, by_rate, strict=True):
+        for share, (own, pulls, means, squares) in zip(self._shares, by_rate, strict=True):
             # The kernel behind Adam(fused=True); torch.optim itself takes seconds to load.
             torch._fused_adam_(
-                *map(list, tensors),
+                list(own),
+                list(pulls),
+                list(means),
+                list(squares),
                 [],
                 [self._steps] * len(names),
                 lr=rate * share,

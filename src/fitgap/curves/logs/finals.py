@@ -1,12 +1,22 @@
 """The last value of everything that a training reported, and which of them is its score."""
 
 import difflib
-from collections.abc import Mapping
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from fitgap.curves.logs.console import printed_values
-from fitgap.curves.logs.names import LOSSES, SCORES, clock_of, read_name, words_of
+from fitgap.curves.logs.names import (
+    LOSSES,
+    SCORES,
+    clock_of,
+    read_name,
+    rises_when_better,
+    words_of,
+)
 from fitgap.curves.logs.records import from_records, number
 from fitgap.curves.logs.series import Log
 from fitgap.curves.logs.sources import lines_of, read_log
@@ -14,101 +24,147 @@ from fitgap.curves.logs.table import table_records
 from fitgap.errors import InputError
 from fitgap.wording import listed
 
-Finals = dict[str, tuple[float, float]]  # by name: how late it last came, and its value then
+Finals = Mapping[str, Sequence[float]]  # by name: how late it last came, and its value then
 
-BARE = "the last number printed"
-_FILLERS = ("final", "the", "is", "was", "of")
+BARE = "last"  # a last line that is only a number
+
+_FILLERS = re.compile(r"(?i)\b(?:final|the|is|was|of|restored?)[ _]")
+_BEST = re.compile(r"(?i)\bbest[ _]")
+_OF_ANOTHER = {"baseline", "initial", "random", "chance", "previous", "before"}
+_PLAINLY = {
+    re.compile(r"\S{1,300}\.(?:ckpt|pth?|h5|keras|safetensors)\b"): "",
+    re.compile(r"(?<=[:=]) ?(?:null|None|NA)\b"): " nan",
+    re.compile(r"(?<=[a-zA-Z]) {0,40}[│┃] {0,40}(?=[-\d.n])"): ": ",
+    re.compile(r"^\[1\] |[$€£](?=\d)"): "",
+    re.compile(r"(?<=mAP)@[\d.:]{1,9}\d"): "",
+    re.compile(r"R(?:\^2|²)(?: score)?"): "r2",
+}
 _SMALL = 100_000  # bytes; a summary of results, which is no curve
 
 
 def printed_finals(output: bytes) -> Finals:
-    lines = [line for line in lines_of(output) if line.strip()]
-    finals: Finals = {}
+    lines = [line[-4000:] for line in lines_of(output) if line.strip()]
+    for pattern, plainly in _PLAINLY.items():
+        lines = [pattern.sub(plainly, line) for line in lines]
+    finals: dict[str, Sequence[float]] = {}
     with suppress(InputError):
-        finals = _finals_of(from_records(table_records(lines, ()) or (), "the output"))
-    if not any(read_name(name).measure for name in finals):
-        finals = {}
-    for line, name, value in printed_values(lines):
-        finals[" ".join(w for w in name.split() if w.lower() not in _FILLERS) or name] = line, value
+        rows = list(table_records(lines, ()) or ())
+        finals = _finals_of(from_records(rows, "the output"))
+        for name in finals:  # pandas writes NaN as an empty cell
+            blank = [number(row.get(name)) is None for row in rows]
+            closes = any(number(rows[0].get(k)) is None and number(v) for k, v in rows[-1].items())
+            if blank == sorted(blank) and blank[0] < blank[-1] and not closes:
+                finals[name] = len(rows), math.nan
+    finals = finals if any(read_name(name).measure for name in finals) else {}
+    printed = [(line, _FILLERS.sub("", name), value) for line, name, value in printed_values(lines)]
+    times = Counter(name for _, name, _ in printed)
+    for line, name, value in printed:
+        finals[name] = line, value
+        if times[name] == 1:  # a best that is told once, at the end, is of the weights kept
+            finals[_BEST.sub("", name)] = line, value
     if lines and (bare := number(lines[-1])) is not None:
-        finals[BARE] = len(lines) + 1, bare
+        finals[BARE] = len(lines), bare
     return finals
 
 
 def logged_finals(path: Path, wanted: str | None) -> Finals:
     """Of a log file, or of a run's folder."""
+    files = [path] if path.is_file() else sorted(f for f in path.glob("*.*") if _is_summary(f))
+    as_text = {name: v for file in files for name, v in printed_finals(file.read_bytes()).items()}
     with suppress(InputError):
-        finals = _finals_of(read_log(path, str(path), [wanted] if wanted else ()))
-        if finals and (path.is_dir() or path.suffix.lower() not in (".txt", ".log", ".out")):
-            return finals
-    files = [path] if path.is_file() else [f for f in sorted(path.glob("*.*")) if _is_summary(f)]
-    return {
-        name: final for file in files for name, final in printed_finals(file.read_bytes()).items()
-    }
+        if path.suffix.lower() not in (".txt", ".log", ".out"):
+            finals = _finals_of(read_log(path, str(path), [wanted] if wanted else ()))
+            lost = {
+                n: (math.inf, v) for n, (_, v) in as_text.items() if math.isnan(v) and n in finals
+            }
+            return (finals | lost) or as_text
+    return as_text
 
 
-def choose(
-    finals: Mapping[str, tuple[float, float]], wanted: str | None, rises: bool | None
-) -> str:
-    """By default, the held-out loss that was reported last; or a score, if it `rises`."""
-    names = [name for name in finals if not clock_of(name.rpartition(" ")[2])]
-    found = _called(wanted, names) if wanted else _held_out(names, rises)
-    if found:
-        latest = max(finals[name][0] for name in found)
-        return min((name for name in found if finals[name][0] == latest), key=_preference)
-    close = difflib.get_close_matches(wanted or "", names, 1)
+def final_score(
+    sources: Sequence[Finals], wanted: str | None, rises: bool | None
+) -> tuple[str, float]:
+    """By default, the held-out loss that was reported last; or a score, if it `rises`.
+
+    It is NaN if some loss had become so by then.
+    """
+    every = [(s, [n for n in s if not clock_of(n.rpartition(" ")[2])]) for s in sources]
+    for rule in [_called] if wanted else [_held_out, _bare, _unsided]:
+        for finals, names in every:
+            if found := rule(names, wanted or "", rises):
+                latest = max(finals[name][0] for name in found)
+                name = _preferred([name for name in found if finals[name][0] == latest])
+                losses = (v for n, v in finals.items() if read_name(n).measure in LOSSES)
+                diverged = any(
+                    when >= latest and not math.isfinite(value) for when, value in losses
+                )
+                return name, math.nan if diverged else finals[name][1]
+    known = list(dict.fromkeys(name for _, names in every for name in names))
+    close = difflib.get_close_matches(wanted or "", known, 1)
     hint = (
-        f"Did you mean {close[0]!r}?" if close else f"It reported {listed(names) or 'no number'}."
+        f"Did you mean {close[0]!r}?" if close else f"It reported {listed(known) or 'no number'}."
     )
-    what = f"no {wanted!r}" if wanted else "no held-out score that can be told by its name"
+    kind = {True: "score to maximise", False: "loss to minimise", None: "score"}[rises]
     raise InputError(
-        f"The training reported {what}. {hint} Name one with --score, name its log with --log, "
-        "or have it print a line such as `val_loss: 0.42`."
+        f"The training reported no {repr(wanted) if wanted else f'held-out {kind}'}. {hint} "
+        "Name one with --score, or its log with --log, or have it print one last."
     )
 
 
-def _finals_of(log: Log) -> Finals:
+def _finals_of(log: Log) -> dict[str, Sequence[float]]:
     return {name: (float(s.order[-1]), float(s.values[-1])) for name, s in log.series.items() if s}
 
 
 def _is_summary(file: Path) -> bool:
-    return file.suffix.lower() in (".json", ".txt", ".yaml") and file.stat().st_size < _SMALL
+    return (
+        file.suffix.lower() in (".json", ".txt", ".yaml", ".csv") and file.stat().st_size < _SMALL
+    )
 
 
-def _called(wanted: str, names: list[str]) -> list[str]:
+def _called(names: list[str], wanted: str, _: bool | None) -> list[str]:
     """A printed name may have a word or two of its sentence before it."""
-    words = words_of(wanted)
+    words, own = words_of(wanted), read_name(wanted)
     exact = [name for name in names if words_of(name) == words]
     ending = [name for name in names if words and words_of(name)[-len(words) :] == words]
     if not exact and len({(read_name(name).side, read_name(name).measure) for name in ending}) > 1:
         raise InputError(f"{wanted!r} could be {listed(ending)}. Give --score the whole name.")
-    side = read_name(wanted).side
-    alike = [name for name in ending if read_name(name).side == side and not _is_record(name)]
-    return (alike if side else exact) or exact or ending
+    alike = (
+        [n for n in _measured(ending, None) if read_name(n).side == own.side] if own.side else []
+    )
+    return alike or exact or ending
 
 
-def _held_out(names: list[str], rises: bool | None) -> list[str]:
-    if BARE in names:
-        return [BARE]
-    # A running best is used only for want of anything else.
-    plain = [name for name in names if not _is_record(name)] or names
-    held = [name for name in plain if read_name(name).side in ("val", "test")]
-    if not held and not any(read_name(name).side for name in plain):
-        measured = [name for name in plain if _measure(name)] or plain
-        held = measured if len({_measure(name) or name for name in measured}) == 1 else []
-        return held
-    losses, scores = ([n for n in held if _measure(n) in kind] for kind in (LOSSES, SCORES))
-    return scores if rises else losses if rises is False else losses or scores
+def _held_out(names: list[str], _: str, rises: bool | None) -> list[str]:
+    held = [name for name in names if read_name(name).side in ("val", "test")]
+    return _measured(held, bool(rises)) or _measured(held, rises)
 
 
-def _is_record(name: str) -> bool:
-    return bool({"best", "lowest", "min", "max"} & {*words_of(name)})
+def _bare(names: list[str], *_: object) -> list[str]:
+    return [name for name in names if name == BARE]
 
 
-def _measure(name: str) -> str | None:
-    return next((each for each in (*LOSSES, *SCORES) if each in words_of(name)), None)
+def _unsided(names: list[str], _: str, rises: bool | None) -> list[str]:
+    """Where nothing is said of sides, one lone measure."""
+    if any(read_name(name).side for name in names if read_name(name).measure):
+        return []
+    lone = _measured(names, rises) or [
+        n for n in names if words_of(n)[-1:] in (("score",), ("result",))
+    ]
+    return lone if len({read_name(name).measure for name in lone}) == 1 else []
 
 
-def _preference(name: str) -> tuple[int, bool, int]:
-    measure, read = _measure(name), read_name(name)
-    return (*LOSSES, *SCORES, None).index(measure), read.side == "test", len(read.part)
+def _measured(names: list[str], rises: bool | None) -> list[str]:
+    own = (name for name in names if not _OF_ANOTHER & {*words_of(name)})
+    known = (name for name in own if rises_when_better(name) is not None)
+    return [name for name in known if rises in (None, rises_when_better(name))]
+
+
+def _preferred(names: list[str]) -> str:
+    def rank(name: str) -> tuple[int, bool, int]:
+        read = read_name(name)
+        return (*LOSSES, *SCORES, None).index(read.measure), read.side == "test", len(read.part)
+
+    best = [name for name in names if rank(name) == min(map(rank, names))]
+    if len({read_name(name).part for name in best}) > 1:
+        raise InputError(f"The score could be {listed(best)}. Choose one with --score.")
+    return best[0]

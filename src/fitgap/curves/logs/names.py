@@ -46,6 +46,7 @@ _SPELLINGS = {
     r"m ?ap ?(?:50 95|0 5 0 95) b": "map box",  # a mask's or a pose's comes first
     r"m ?ap ?(?:50 95|0 5 0 95)(?: [mp])?": "map",
     r"m ?ap ?(?:50|0 5)": "map at half",
+    r"m ap": "map",
     r"rouge ?(?:1|2|l|lsum)": "rouge",
     r"matthews(?: correlation)?": "mcc",
     r"exact match": "em",
@@ -62,6 +63,7 @@ _IDLE = {"epoch", "epochs", "avg", "average", "mean", "total", "overall", "metri
 _IDLE |= {"set", "per", "history", "running", "the", "list", "hist", "values", "score"}
 _PER_BATCH = {"step", "steps", "batch", "iter", "iteration", "iterations", "vs"}
 _NO_CURVE = {"best", "min", "max", "lowest", "std", "scale", "scaler", "weight", "final", "from"}
+_ALSO_RISE = {"reward", "return", "ndcg", "mrr", "success", "sensitivity", "specificity", "ap"}
 _NO_CURVE |= {"to", "diff", "delta", "gap", "improvement"}
 
 
@@ -107,8 +109,10 @@ def read_name(name: str) -> Name:
 
 def rises_when_better(name: str) -> bool | None:
     """None if the name does not tell."""
-    measure = read_name(name).measure
-    return None if measure is None else measure in SCORES
+    measure, words = read_name(name).measure, {*words_of(name)}
+    if measure is None:
+        return True if _ALSO_RISE & words and not _NO_CURVE & words else None
+    return (measure in SCORES) != ("neg" in words)
 
 
 @lru_cache(4096)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from fitgap.ablation.procedure import Ablating, Ablation
 from fitgap.attribution.intervals import Estimate
-from fitgap.attribution.seeds import NEGLIGIBLE
+from fitgap.attribution.seeds import NEGLIGIBLE, stands_out
 from fitgap.wording import counted, joined
 
 COLUMNS = ("Factor", "Gain", "95% interval", "Alone", "If removed", "")
@@ -63,9 +63,12 @@ def pairs(found: Ablation) -> Iterator[tuple[str, str, Estimate]]:
 
 
 def notes(found: Ablation) -> Iterator[str]:
-    for first, second, each in pairs(found):
-        if reading := each.reading(-1):
-            how = "more" if reading == "helped" else "less"
+    if found.direction_assumed:
+        yield f"The name {found.score} does not say that lower is better. If it is not, maximize."
+    every = list(pairs(found))
+    for first, second, each in every:
+        if stands_out(each, len(found.seeds), among=len(every)):
+            how = "more" if each.value > 0 else "less"
             yield (
                 f"Together, {first} and {second} gain {amount(found, abs(each.value))} {how} than "
                 f"the sum of their parts {interval(found, each)}."

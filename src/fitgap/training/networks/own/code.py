@@ -35,6 +35,7 @@ class Code:
     dropped: tuple[str, ...] = ()
     loss: Loss | None = None
     optimiser: MakeOptimiser | None = None
+    loss_unit: float = 1.0
 
     def build(self, seed: int) -> nn.Module:
         model = self.factory(tuple(self.example.shape[1:]), self.outputs, seed)
@@ -93,7 +94,7 @@ class Skeleton:
             self._prepare(masks is not None, 0.0)
             with Stacking(stacks, len(x), masks or ()):
                 outputs = self.model(x.flatten(0, 1))
-        return main_output(outputs).unflatten(0, x.shape[:2])
+        return torch.unflatten(main_output(outputs), 0, x.shape[:2])
 
     def alone(self, weights: Weights, x: Tensor, rate: float | None) -> Tensor:
         """One member's outputs. Only training passes a `rate` of dropout."""

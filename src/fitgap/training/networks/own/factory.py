@@ -1,6 +1,7 @@
 """A user's function that builds their model."""
 
 import inspect
+import math
 import os
 import re
 import runpy
@@ -22,13 +23,13 @@ Build = Callable[..., nn.Module]
 
 _ROLES = {
     "shape": re.compile(r"(in_|input_)?shape"),
-    "inputs": re.compile(
-        r"(n_?|num_|d_|dim_)?(in|inputs?|features)|in(put)?_(features|dim|size|chans|channels)"
-    ),
+    "features": re.compile(r"(n_?|num_|in_|input_)?features|in(put)?_(dim|size)"),
+    "inputs": re.compile(r"(n_?|num_|d_|dim_)?(in|inputs?)|(in_|input_|n_|num_)?chan(s|nels)"),
     "outputs": re.compile(
         r"(n_?|num_|d_|dim_)?(out|outputs?|classes|labels)|out(put)?_(features|dim|size)"
     ),
 }
+_SOMETHING_ELSE = re.compile(r"hid|vocab|width|depth|layer|embed|drop|units|heads|config|cfg|args")
 
 
 @dataclass(frozen=True)
@@ -95,18 +96,24 @@ class Factory:
         return self._source.function if isinstance(self._source, FromFile) else self._source
 
     def _arguments(self, shape: tuple[int, ...], outputs: int) -> tuple[list[Any], dict[str, Any]]:
-        """By name where a name is plain. Other required ones are the inputs, then the outputs."""
-        values = {"shape": shape, "inputs": shape[0], "outputs": outputs}
+        """Only those without a default: by name, or else the inputs and then the outputs."""
+        features = shape[-1] if len(shape) < 3 else math.prod(shape)
+        values = {"shape": shape, "features": features, "inputs": shape[0], "outputs": outputs}
         signature = inspect.signature(self._function)
-        own = [p for p in signature.parameters.values() if "VAR" not in p.kind.name]
-        roles = {p.name: r for p in own for r, form in _ROLES.items() if form.fullmatch(p.name)}
-        unnamed = [p.name for p in own if p.default is p.empty and p.name not in roles]
-        taken = {"inputs" if role == "shape" else role for role in roles.values()}
+        needed = [
+            n
+            for n, p in signature.parameters.items()
+            if p.default is p.empty and "VAR" not in p.kind.name
+        ]
+        roles = {name: r for name in needed for r, form in _ROLES.items() if form.fullmatch(name)}
+        unnamed = [name for name in needed if name not in roles]
+        taken = {"outputs" if role == "outputs" else "inputs" for role in roles.values()}
         left = [role for role in ("inputs", "outputs") if role not in taken]
-        if unnamed and len(unnamed) != len(left):
+        is_unclear = len(unnamed) != len(left) or any(map(_SOMETHING_ELSE.search, unnamed))
+        if (unnamed and is_unclear) or len(taken) < len(roles):
             raise InputError(
-                f"Cannot tell what to pass to {self.name} as {listed(unnamed)}. Let it take "
-                "(inputs, outputs), and give any other argument a default."
+                f"Cannot tell what to pass to {self.name} as {listed(unnamed or needed)}. Let it "
+                "take (inputs, outputs), and give any other argument a default."
             )
         bound = signature.bind_partial()
         roles |= dict(zip(unnamed, left, strict=False))

@@ -91,7 +91,9 @@ class Own(base.Network):
             return super().training_loss(weights, batch, dtype, masks, goals, objective)
         raw = self.raw(weights, batch, dtype, masks)
         if self.outputs == 1:
-            targets = (goals * self.units[1] + self.units[0]).view_as(raw)
+            centre, spread = objective.target.centre, objective.target.spread
+            raw = (raw - self.units[0]) / self.units[1] * spread + centre
+            targets = (goals * spread + centre).view_as(raw)
         else:
             targets = goals.argmax(2)
             targets = (
@@ -99,7 +101,10 @@ class Own(base.Network):
             )
 
         def losses(wanted: Tensor) -> Tensor:
-            return torch.stack([loss(*own).mean() for own in zip(raw, wanted, strict=True)])
+            return (
+                torch.stack([loss(*own).mean() for own in zip(raw, wanted, strict=True)])
+                / self._code.loss_unit
+            )
 
         if batch.shares is None:
             return losses(targets).sum()

@@ -1,7 +1,7 @@
 """Try a user's model on a few rows, to learn how the engine can train it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +28,6 @@ from fitgap.training.networks.own.rehearsal import ROWS, Rehearsal
 
 _MOST_STACKED_WEIGHTS = 300_000  # beyond this, a member's own products hide Python's overhead
 _ELEMENTWISE = "SGD Adam AdamW Adamax NAdam RAdam RMSprop Adagrad Adadelta".split()  # noqa: SIM905
-_UNBOUNDED = ("linear", "matmul", "addmm", "add", "sum", "mean", "conv1d", "conv2d")
 _TAKE = "Let the factory take (inputs, outputs), and size the model by them."
 _CPU = torch.device("cpu")
 
@@ -49,17 +48,18 @@ def own_network(
     code = Code(factory, torch.zeros_like(x), len(target.classes) or 1, (), loss, optimiser)
     with _blamed_on(f"{factory.name}'s model, given a batch of shape {tuple(x.shape)},", _TAKE):
         model = code.new_model()
-        flow = follow(model, x)
+        flow, drops = follow(model, x), follow(model, x, training=True).drops
     _check_outputs(main_output(flow.output), code, factory.name)
     if not any(each.requires_grad for each in model.parameters()):
         raise InputError(f"{factory.name}'s model has no parameter that is not frozen.")
 
     hidden = nn.MultiheadAttention, nn.RNNBase
-    rates = [drop.rate for drop in flow.drops]
+    rates = [drop.rate for drop in drops]
     rates += [getattr(m, name) for m, name in rate_holders(model) if isinstance(m, hidden)]
     code = replace(code, dropped=() if rates else _layers_to_drop_before(model, flow))
-    # Bounded outputs, and a user's own loss, are meant for the target's real units.
-    in_units = not target.classes and (loss is not None or flow.last not in _UNBOUNDED)
+    in_units = flow.bounded and not target.classes  # such an output is meant as it is
+    if loss and optimiser and not target.classes and not in_units:
+        code = replace(code, loss_unit=_loss_unit(loss, data))
     weights = sum(each.numel() for each in tensors_of(model).values())
     is_dense = not any(isinstance(m, (*hidden, nn.modules.conv._ConvNd)) for m in model.modules())
     network = Own(
@@ -67,7 +67,7 @@ def own_network(
         shape,
         whole_numbers=not x.is_floating_point(),
         outputs=code.outputs,
-        last=flow.last,
+        last="sigmoid" if isinstance(loss, nn.BCELoss) else flow.last,
         counts=Size(weights, (flow.activations + x.numel()) // ROWS, flow.products // ROWS),
         added_dropout=code.dropped,
         own_dropout=max(rates, default=None),
@@ -123,6 +123,14 @@ def sample_outputs(network: Own, weights: Weights) -> list[float]:
     first = {name: weight[:1] for name, weight in weights.items()}
     with own_randomness(0):
         return network.raw(first, Fed(x), torch.float32).flatten()[:24].nan_to_num().tolist()
+
+
+def _loss_unit(loss: Loss, data: Dataset[Any]) -> float:
+    """What being one spread off costs. Unlike Adam, a user's optimiser may mind that scale."""
+    centre, spread = torch.full((2, 1), data.target.centre), data.target.spread
+    with suppress(Exception):  # the rehearsal names what is wrong with a loss
+        return abs(float(loss(centre + spread, centre).mean() - loss(centre, centre).mean())) or 1.0
+    return 1.0
 
 
 def _input_shape(data: Dataset[Any]) -> tuple[int, ...]:

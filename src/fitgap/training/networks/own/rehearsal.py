@@ -52,7 +52,7 @@ class Rehearsal:
     def stacked(self, network: Own) -> Own | None:
         """The network run together, if that gives each member what it gets alone."""
         code = replace(network.code)  # a failed attempt may leave its skeleton broken
-        drops = follow(code.skeleton.model, self._x[0]).drops
+        drops = follow(code.skeleton.model, self._x[0], training=True).drops
         if any(drop.function != "dropout" or drop.shape[:1] != (ROWS,) for drop in drops):
             return None
         widths = tuple(int(np.prod(drop.shape[1:])) for drop in drops)

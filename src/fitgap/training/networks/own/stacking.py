@@ -49,7 +49,7 @@ class Stacking(TorchFunctionMode):
         biases = weights.new_zeros(weights.shape[:2]) if bias is None else self._stacks[id(bias)]
         parts = x.reshape(self._members, -1, x.shape[-1]), weights, biases
         rounds = torch.is_autocast_enabled(x.device.type)
-        rows: Tensor = _Linear.apply(*(each.bfloat16() if rounds else each for each in parts))
+        rows: Tensor = _Linear.apply(*(each.bfloat16() if rounds else each for each in parts))  # type: ignore[no-untyped-call]
         return rows.view(*x.shape[:-1], -1)
 
     def _batch_norm(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
@@ -59,7 +59,9 @@ class Stacking(TorchFunctionMode):
             Tensor, lambda each: self._stacks[id(each)].view(-1), (args, kwargs)
         )
         normed = functional.batch_norm(wide, *args, **kwargs)
-        return normed.unflatten(1, (self._members, -1)).transpose(0, 1).flatten(0, 1)
+        return (
+            normed.reshape(len(normed), self._members, *x.shape[1:]).transpose(0, 1).flatten(0, 1)
+        )
 
     def _any(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Tensor:
         """Under vmap. A result of weights alone is a weight in its turn."""

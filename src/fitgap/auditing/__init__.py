@@ -1,0 +1,1 @@
+"""Watch a training without changing it, and find its silent regularisation faults."""

@@ -1,0 +1,1 @@
+"""From the record of a training to an outcome for each code."""

@@ -1,0 +1,1 @@
+"""Learn about a loader and its items without disturbing either."""

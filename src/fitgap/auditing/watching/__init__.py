@@ -1,0 +1,1 @@
+"""From torch's hooks to a record of what a training did."""
