@@ -4,7 +4,7 @@ CURVES ?= ../shared/data/curves
 IMAGES ?= ../shared/data/images
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench bench-images bench-logs bench-own
+.PHONY: install demo test lint bench bench-images bench-logs bench-own bench-audit
 
 install: .venv/.installed
 
@@ -57,3 +57,6 @@ bench-own: install
 	$(BIN)/python benchmarks/own_model.py $(DATA)
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/placebo.py
+
+bench-audit: install
+	$(BIN)/python benchmarks/auditing.py

@@ -23,7 +23,7 @@ PLANTED = {
     "phases": (*MODES, *DATA, *DROPOUT, "augmentation_repeats", "decay_setting_ignored"),
     "with_lightning": (
         *(*MODES, *DATA, *DROPOUT, *ADAM, "dropout_on_output", "augmentation_repeats"),
-        *("one_draw_per_batch", "no_validation"),
+        *("one_draw_per_batch", *ENDS),
     ),
     "with_trainer": (MODES[0], *DATA, *ENDS, "dropout_on_output", "decay_negligible"),
 }

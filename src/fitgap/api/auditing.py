@@ -64,7 +64,6 @@ def audit(ignore: str | Iterable[str] = ()) -> Iterator[AuditResult]:
             yield result
         result.ended = "finished"
     finally:
-        watcher.finish()
         found, otherwise, watched = outcomes(watcher, result.ended == "finished")
         result.take(found, otherwise, ignored)
         result.watched = f"Watched {watched}."

@@ -39,8 +39,9 @@ class Session:
         from fitgap.auditing.watching.hooks import hooked
         from fitgap.auditing.watching.watcher import Watcher
 
-        cuts = {"on_step": self._stepped, "on_write": self._keeper.before_writing}
-        self._watcher = Watcher(**cuts) if self._most_steps else Watcher()  # type: ignore[arg-type]
+        self._watcher = (
+            Watcher(self._stepped, self._keeper.before_writing) if self._most_steps else Watcher()
+        )
         self._hooks.enter_context(hooked(self._watcher))
 
     def end(self, how: str) -> None:
@@ -50,19 +51,19 @@ class Session:
         if self._watcher:
             from fitgap.auditing.checks.every import outcomes
 
-            self._watcher.finish()
             self._hooks.close()
             result = list(outcomes(self._watcher, ended=how == "finished"))
         (self._folder / RESULT).write_text(json.dumps([how, *result]))
 
-    def _stepped(self, steps: int, round_began: bool) -> None:
+    def _stepped(self, round_began: bool) -> None:
         from fitgap.auditing.checks.every import has_seen_enough
 
         assert self._watcher
+        steps = self._watcher.steps
         self._keeper.training = self._keeper.training or steps > 0
         if round_began and not self._is_enough and steps >= self._next_look:
             self._is_enough, self._next_look = has_seen_enough(self._watcher), steps * 1.25
-        enough = self._is_enough and (steps >= _FEWEST_STEPS or not self._watcher.loaders)
+        enough = self._is_enough and (steps >= _FEWEST_STEPS or not self._watcher.feeds.loaders)
         if enough or steps >= self._most_steps:
             self._cut("cut short" if enough else "capped")
 

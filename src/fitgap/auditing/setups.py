@@ -79,8 +79,6 @@ def _of_the_model(model: nn.Module, loader: DataLoader[Any]) -> Iterator[Outcome
             drop.during.learnt = True
         with torch.no_grad():
             call(twin.eval(), inputs)
-    for drop in watcher.tracer.drops:
-        drop.module.training = drop.during.training
     models = dict.fromkeys(watcher.models.values(), here())
     yield from dropout.in_training(models, watcher.tracer, watcher.called, {})
     yield from dropout.in_eval_mode(watcher.tracer, was_seen=True)

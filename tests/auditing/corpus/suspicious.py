@@ -121,6 +121,16 @@ def adversarial_training():
     return fit(model, loss=loss)
 
 
+def a_skipped_batch():
+    model, calls = network(), iter(range(99))
+
+    def loss(x, y):
+        value = cross_entropy(model(x + torch.randn_like(x)), y)
+        return torch.zeros((), requires_grad=True) if next(calls) % 5 == 3 else value
+
+    return fit(model, loss=loss)
+
+
 def mixup():
     model = network()
 

@@ -67,12 +67,14 @@ class Module(lightning.LightningModule):
         self.log("val_loss", self.loss(*batch))
 
     def configure_optimizers(self):
-        return torch.optim.Adam(self.parameters(), 0.01, weight_decay=0.1 * ("decay" in plant))
+        return torch.optim.Adam(self.parameters(), 0.03, weight_decay=0.1 * ("decay" in plant))
 
 
 model = Module()
 if plant == "trained_in_eval_mode":
     model.eval()
-quiet = {"logger": False, "enable_progress_bar": False, "enable_checkpointing": False}
+quiet = {"logger": False, "enable_progress_bar": False, "enable_checkpointing": "saved" in plant}
 checks = 0 if plant == "no_validation" else 1.0
-lightning.Trainer(max_epochs=4, limit_val_batches=checks, **quiet).fit(model, Data())
+lightning.Trainer(max_epochs=4 + 12 * ("saved" in plant), limit_val_batches=checks, **quiet).fit(
+    model, Data()
+)

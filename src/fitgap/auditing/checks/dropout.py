@@ -25,7 +25,7 @@ def stray_drops(tracer: Tracer) -> list[Drop]:
         if (
             _name(drop.module, drop.during.model) is None
             if is_dropout(drop.module)
-            else not drop.module.training
+            else not drop.module_trains
         )
     ]
 
@@ -67,11 +67,7 @@ def in_training(
         name = _name(drop.module, drop.during.model) if is_dropout(drop.module) else None
         what = f"Dropout {name!r}" if name else "A call of dropout"
         if not drop.acts:
-            if (
-                not is_dropout(drop.module)
-                and drop.module.training
-                and drop.site != drop.during.site
-            ):
+            if not is_dropout(drop.module) and drop.module_trains and drop.site != drop.during.site:
                 evidence = (
                     f"{what} has training=False while its module trains, so it drops nothing."
                 )

@@ -16,6 +16,7 @@ _OF_DROPOUT = [code for code in codes() if code.startswith("dropout")]
 
 def outcomes(watcher: Watcher, ended: bool) -> tuple[list[Outcome], str, str]:
     """Those, why any other code is unchecked, and what was watched. `ended` is by itself."""
+    watcher.finish(ended)
     runs = [(run, validations(run)) for run in watcher.runs if run.steps or run.sources]
     found_ = [each for run, held in runs for each in _of_run(watcher, run, held, ended)]
     models = {model: seen.site for run, _ in runs for model, seen in run.first.items()}
@@ -35,8 +36,8 @@ def outcomes(watcher: Watcher, ended: bool) -> tuple[list[Outcome], str, str]:
     if models and not watcher.optimisers:
         found_ += [unchecked(code, "No torch.optim optimiser took a step.") for code in _OF_DECAY]
     found_ += _of_holding_out(watcher, held, ended)
-    if watcher.trouble:
-        doubt = f"The audit lost track of part of the run ({watcher.trouble})."
+    if watcher.shield.trouble:
+        doubt = f"The audit lost track of part of the run ({watcher.shield.trouble})."
         found_ += [unchecked(each.code, doubt) for each in found_ if each.state == "sound"]
 
     rounds = sum(len(own[0].source.later_rounds) for _, own in runs if own)
@@ -80,10 +81,12 @@ def _of_run(watcher: Watcher, run: Run, held: list[Scoring], ended: bool) -> Ite
         return
     yield from attempt(partial(augmentation.repeats, run.readings), "augmentation_repeats")
     altered = [
-        (pair, seen) for pair, seen in watcher.alterations if seen.learnt and not seen.derived
+        (pair, seen) for pair, seen in watcher.feeds.alterations if seen.learnt and not seen.derived
     ]
     pairs, where = [pair for pair, _ in altered], altered[0][1].site if altered else None
-    by_batch = partial(augmentation.per_batch, run.readings, pairs, where, watcher.batch_transforms)
+    by_batch = partial(
+        augmentation.per_batch, run.readings, pairs, where, watcher.feeds.batch_transforms
+    )
     yield from attempt(by_batch, "one_draw_per_batch")
     if held:
         yield from saving.check(held[0].source, list(watcher.saves), ended)

@@ -74,7 +74,7 @@ def of_contents(trained: Prints, once_each: Prints, own: Prints, where: object) 
     )
     expected, rows = min(by_training, by_validation), f"{len(own):,} validation rows"
     if shared > 1.5 * expected + 3 * math.sqrt(expected) + 2:
-        chance = f"; chance would give about {expected:.0f}" * (expected >= 1)
+        chance = f"; chance would give about {expected:.0f}" * bool(expected >= 1)
         return found(CODE, f"{shared:,} of {rows} are also training rows{chance}.", where)
     if shared:
         return sound(CODE, f"{shared:,} of {rows} equal a training row, as natural duplicates may.")

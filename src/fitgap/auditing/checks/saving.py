@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fitgap.auditing.records import Outcome, found, sound, unchecked
+from fitgap.auditing.watching.saves import Save
 from fitgap.auditing.watching.timeline import Source
-from fitgap.auditing.watching.watcher import Save
 from fitgap.wording import readable
 
 CODE = "last_weights_saved"
@@ -37,15 +37,17 @@ def _judged(losses: list[float], weights: list[int], saves: Sequence[Save]) -> O
         return unchecked(
             CODE, "Validation loss rose, but no validated weights were seen to be saved."
         )
-    # A file with no name that can be seen is taken to be a new one each time.
-    kept = dict({save.path or id(save): (save, n) for save, n in held}.values())
+    save = held[-1][0]
+    if save.path is None:
+        return unchecked(CODE, "Validation loss rose, and weights were saved to an unknown place.")
+    kept = {each.path: n for each, n in held if each.path and each.path.exists()}
+    copied = any(each not in kept for each in save.path.parent.glob("*best*"))
     rounds = sorted({n for _, n in held})
     chooses = len(set(np.diff(rounds).tolist())) > 1 or last not in rounds
-    if chooses or any(losses[n] <= good for n in kept.values()):
+    if chooses or copied or any(losses[n] <= good for n in kept.values()):
         return sound(CODE, "Weights from before the end were kept.")
-    save = held[-1][0]
     evidence = (
-        f"{save.path or 'The saved file'} has the weights of round {last + 1}, with a validation "
+        f"{save.path.name} has the weights of round {last + 1}, with a validation "
         f"loss of {readable(losses[last])}; round {best + 1} had {readable(losses[best])}."
     )
     return found(CODE, evidence, save.site)

@@ -36,9 +36,9 @@ def main_input(batch: Any) -> Tensor | None:
 
 def as_numbers(tensor: Tensor) -> NDArray[Any]:
     """(rows, values), thinned if a row is very long."""
-    rows = tensor.detach().reshape(len(tensor), -1)
-    if rows.shape[1] > _MOST_VALUES:
-        rows = rows[:, :: (rows.shape[1] // _MOST_VALUES) | 1]
+    rows = tensor if tensor.ndim == 2 else tensor.detach().reshape(len(tensor), -1)
+    if (width := rows.shape[1]) > _MOST_VALUES:
+        rows = rows[:, :: (width // _MOST_VALUES) | 1]
     return (rows.float() if rows.dtype == torch.bfloat16 else rows).numpy(force=True)
 
 

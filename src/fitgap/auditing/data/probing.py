@@ -86,7 +86,7 @@ class Probe:
         self.dataset, self.workers = replica(loader.dataset), loader.num_workers
         collate = replica(loader.collate_fn) if loader.batch_sampler else None
         self._generators = generators_of(loader.dataset, loader.collate_fn, loader)
-        self.starts = states(generators_of(self.dataset, collate))
+        self.starts = states(self._generators)
         with put_back(self._generators):
             self.rows = rows_of(loader)
             spread = np.linspace(0, len(self.rows) - 1, min(_ITEMS, len(self.rows))).astype(int)

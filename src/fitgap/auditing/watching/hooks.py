@@ -4,7 +4,7 @@ import functools
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest import mock
 
 import safetensors.torch
@@ -13,21 +13,19 @@ from torch.nn.modules import module as modules
 from torch.optim import optimizer as optimisers
 from torch.utils.data import dataloader
 
-if TYPE_CHECKING:
-    from fitgap.auditing.watching.watcher import Watcher
+from fitgap.auditing.watching.watcher import Watcher
 
 
 @contextmanager
-def hooked(watcher: "Watcher") -> Iterator[None]:
-    guard = watcher.guarded
+def hooked(watcher: Watcher) -> Iterator[None]:
+
+    def guard(listener: Callable[..., None]) -> Callable[..., None]:
+        return functools.partial(watcher.shield, listener)
+
     with ExitStack() as undo:
-        after = modules.register_module_forward_hook(
-            watcher.left, with_kwargs=True, always_call=True
-        )
-        undo.callback(modules._global_forward_hooks_with_kwargs.pop, after.id, None)
+        watcher.layers.on_all()
+        undo.callback(watcher.layers.off)
         for handle in (
-            after,
-            modules.register_module_forward_pre_hook(watcher.entered),
             modules.register_module_module_registration_hook(guard(watcher.declared)),
             optimisers.register_optimizer_step_pre_hook(guard(watcher.stepping)),
         ):
@@ -47,16 +45,22 @@ def hooked(watcher: "Watcher") -> Iterator[None]:
             heard = guard(listener)
             return lambda original, *a, **k: (heard(*a, *k.values()), original(*a, **k))[1]
 
+        def saves(what: str | None, to: str) -> Callable[..., Any]:
+            def wrapper(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+                given = dict(zip((what or "", to), args, strict=False)) | kwargs
+                watcher.saving(given.get(what) if what else None, given.get(to))
+                return original(*args, **kwargs)
+
+            return wrapper
+
         # torch has no hooks for these.
         patch(optimisers.Optimizer, "add_param_group", first(watcher.made))
         patch(dataloader.DataLoader, "__init__", first(watcher.made))
-        patch(dataloader.DataLoader, "__iter__", watcher.iterating)
-        patch(dataloader._BaseDataLoaderIter, "__next__", watcher.fetching)
-        patch(torch, "save", functools.partial(watcher.saving, "obj", "f"))
-        patch(torch.jit.ScriptModule, "save", functools.partial(watcher.saving, "self", "f"))
-        patch(
-            safetensors.torch, "save_file", functools.partial(watcher.saving, "tensors", "filename")
-        )
+        patch(dataloader.DataLoader, "__iter__", watcher.feeds.iterating)
+        patch(dataloader._BaseDataLoaderIter, "__next__", watcher.feeds.fetching)
+        patch(torch, "save", saves("obj", "f"))
+        patch(torch.jit.ScriptModule, "save", saves("self", "f"))
+        patch(safetensors.torch, "serialize_file", saves(None, "filename"))
 
         undo.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Using `torch.compile.* global hooks")

@@ -5,13 +5,18 @@ from typing import Any
 
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.nn.modules.dropout import _DropoutNd
 
 from fitgap.auditing.data.fingerprints import NONE, Prints
 from fitgap.auditing.watching.loaders import Reading
 from fitgap.auditing.watching.places import Side, Site
 from fitgap.remedies.flow import is_dropout
+from fitgap.remedies.modules import is_compiled, unwrapped
 
 DROPOUT, BATCH_NORM = "dropout", "batch norm"
+BY_MODE = _DropoutNd, _BatchNorm, nn.MultiheadAttention, nn.RNNBase
+SAMPLE = 32  # rows of a batch that are kept whole
 
 
 @dataclass(eq=False)
@@ -23,17 +28,18 @@ class Model:
     shapes: int  # equal for copies, such as an average of the weights
     marker: Tensor | None  # a weight that training changes
     compiled: bool = False
+    by_mode: dict[nn.Module, None] = field(default_factory=dict)  # those it was seen to call
 
     @staticmethod
     def of(module: nn.Module, whole: nn.Module) -> "Model":
         weights = [each for each in module.parameters() if not nn.parameter.is_lazy(each)]
         marker = next((each for each in reversed(weights) if each.ndim > 1), None)
         shapes = hash(tuple(each.shape for each in weights))
-        return Model(module, whole, shapes, marker, any(map(_is_compiled, module.modules())))
+        return Model(module, whole, shapes, marker, any(map(_hides_its_calls, module.modules())))
 
     @property
     def name(self) -> str:
-        return type(self.module._modules.get("_orig_mod") or self.module).__name__
+        return type(unwrapped(self.module)).__name__
 
 
 @dataclass(eq=False, slots=True)
@@ -43,6 +49,7 @@ class Pass:
     model: Model
     site: Site
     step: int  # backward passes before it
+    update: int  # optimisers' steps before it
     reading: Reading | None
     training: bool
     on: set[str] = field(default_factory=set)
@@ -53,20 +60,25 @@ class Pass:
     derived: bool = False  # its input came from weights
     weights: int = 0
     loss: float | None = None
+    may_learn: bool = False
     learnt: bool = False
 
+    def note_mode(self, module: nn.Module) -> None:
+        if kind := _mode_dependence(module):
+            (self.on if module.training else self.off).add(kind)
 
-def mode_dependence(module: nn.Module) -> str | None:
+
+def _mode_dependence(module: nn.Module) -> str | None:
     """What the module does only in training mode."""
     if is_dropout(module):
         return DROPOUT if module.p else None
-    if isinstance(module, nn.modules.batchnorm._BatchNorm):
+    if isinstance(module, _BatchNorm):
         return BATCH_NORM if module.track_running_stats else None
     if isinstance(module, nn.MultiheadAttention | nn.RNNBase):
         return DROPOUT if module.dropout and getattr(module, "num_layers", 2) > 1 else None
     return None
 
 
-def _is_compiled(module: nn.Module) -> bool:
+def _hides_its_calls(module: nn.Module) -> bool:
     scripted = hasattr(module, "_c")
-    return scripted or "_orig_mod" in module._modules or bool(module._compiled_call_impl)
+    return scripted or is_compiled(module) or bool(module._compiled_call_impl)

@@ -71,8 +71,10 @@ class Run:
     rows: int = 0
     readings: list[Reading] = field(default_factory=list)
     first: dict[Model, Pass] = field(default_factory=dict)  # the first pass that each learnt from
-    lapses: dict[Model, Pass] = field(default_factory=dict)  # the first in a step wholly in eval
+    lapses: dict[Model, Pass] = field(default_factory=dict)  # the first of an update in eval mode
     sources: dict[object, Source] = field(default_factory=dict)
+    _latest: dict[Model, Pass] = field(default_factory=dict)
+    _sites: set[Site] = field(default_factory=set)
     _entries: set[int] = field(default_factory=set)
     _ends: set[int] = field(default_factory=set)
     _sizes: set[int] = field(default_factory=set)
@@ -89,7 +91,7 @@ class Run:
             return False
         begun, source, before = False, None, None
         turns: dict[Site, list[Reading | None]] = {}
-        for each in (each for each in passes if not each.learnt):
+        for each in (each for each in passes if not (each.learnt or self._was_skipped(each))):
             if self._is_entry(each.model) and (source := self._source(each, turns)):
                 begun |= self._score(source, each)
                 if before and before.model not in self.first and not self._is_entry(before.model):
@@ -101,6 +103,11 @@ class Run:
             before = each
         return begun
 
+    def _was_skipped(self, each: Pass) -> bool:
+        """A batch of training whose loss was not used, as when it is NaN."""
+        as_usual = each.reading.trains if each.reading else each.site in self._sites
+        return each.may_learn and each.training and as_usual
+
     def _is_entry(self, model: Model) -> bool:
         """Whether training gives its rows to this model first, or to one like it."""
         return model.marker is not None and (model.shapes in self._entries or not self._entries)
@@ -110,6 +117,7 @@ class Run:
         weighing = [each for each in passes if each.model.marker is not None]
         if weighing:
             entry = weighing[0]
+            self._sites.add(entry.site)
             self._entries.add(entry.model.shapes)
             self._ends.add(weighing[-1].model.shapes)
             self._sizes = {len(each.rows) for each in weighing}
@@ -121,9 +129,15 @@ class Run:
             if (reading := each.reading) and not reading.trains:
                 reading.trains = True
                 self.readings += [reading] * (len(self.readings) < 8)
-            # An attack may use eval mode within a step that also has a pass in training mode.
-            if each.off and not each.on and not any(p.on for p in passes if p.model is each.model):
-                self.lapses.setdefault(each.model, each)
+            self._note_mode(each)
+
+    def _note_mode(self, each: Pass) -> None:
+        """An attack uses eval mode within an update that also has a pass in training mode."""
+        last = self._latest.get(each.model)
+        if last and last.update < each.update and last.off and not last.on:
+            self.lapses.setdefault(each.model, last)
+        if not (last and last.update == each.update and last.on):
+            self._latest[each.model] = each
 
     def _source(self, each: Pass, every: dict[Site, list[Reading | None]]) -> Source | None:
         """One line of code may score several loaders in turn."""

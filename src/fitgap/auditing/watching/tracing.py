@@ -17,6 +17,7 @@ _LOSSES = {"cross_entropy", "nll_loss", "mse_loss", "l1_loss", "smooth_l1_loss",
 _LOSSES |= {"binary_cross_entropy", "binary_cross_entropy_with_logits", "kl_div"}
 _KEEP_UNITS = {"softmax", "log_softmax", "log", "max_pool1d", "max_pool2d", "avg_pool2d"}
 _BY_HAND = {"sub", "rsub", "gather"}  # how a loss that is written out meets its targets
+_STOCK = nn.TransformerEncoder, nn.TransformerEncoderLayer, nn.MultiheadAttention
 _MOST_DROPS = 2000
 
 
@@ -28,6 +29,7 @@ class Drop:
     module: nn.Module
     rate: float
     acts: bool
+    module_trains: bool
     during: Pass
     used: bool = False
     reaches: dict[str, Site] = field(default_factory=dict)  # "loss" and "batch norm"
@@ -43,6 +45,7 @@ class Tracer(overrides.TorchFunctionMode):
         self.deep = self.active = False
         self._pass: Pass | None = None
         self._dropped: dict[int, tuple[Tensor, Drop]] = {}
+        self._paused_by: nn.Module | None = None
         self._last = ""
 
     def follow(self, current: Pass, deep: bool) -> None:
@@ -65,6 +68,21 @@ class Tracer(overrides.TorchFunctionMode):
         self.pause()
         self.deep = False
         self._dropped.clear()
+
+    def descend(self, module: nn.Module, args: Any) -> None:
+        self.inside.append(module)
+        # Under a mode these take a slower path, whose results differ a little.
+        if isinstance(module, _STOCK) and not module.training and self._paused_by is None:
+            self._paused_by = module
+            self.returned(args)
+            self.pause()
+
+    def ascend(self, module: nn.Module) -> None:
+        if self.inside[-1] is module:
+            self.inside.pop()
+        if module is self._paused_by:
+            self._paused_by = None
+            self.resume()
 
     def returned(self, outputs: Any) -> list[Drop]:
         """The drops that these hold as they are; a model that returns one has used it."""
@@ -119,7 +137,9 @@ class Tracer(overrides.TorchFunctionMode):
         if kind == "attention" and (kwargs.get("dropout_p") or not is_dropout(module)):
             self.attending.add(id(module))
         if kind == "dropout" and (call := operations.dropping(args, kwargs)).rate:
-            self.drops.append(drop := Drop(here(), module, call.rate, call.training, now))
+            self.drops.append(
+                drop := Drop(here(), module, call.rate, call.training, module.training, now)
+            )
             self._dropped[id(result)] = result, drop
             if not is_dropout(module) and module.training == call.training:
                 (now.on if call.training else now.off).add(DROPOUT)
