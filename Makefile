@@ -4,7 +4,7 @@ CURVES ?= ../shared/data/curves
 IMAGES ?= ../shared/data/images
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench bench-images bench-logs bench-own bench-audit
+.PHONY: install demo test lint bench bench-images bench-logs bench-own bench-audit bench-explain
 
 install: .venv/.installed
 
@@ -60,3 +60,8 @@ bench-own: install
 
 bench-audit: install
 	$(BIN)/python benchmarks/auditing.py
+
+bench-explain: install
+	$(BIN)/python benchmarks/ridge.py
+	$(BIN)/python benchmarks/explaining.py $(DATA)
+	$(BIN)/python benchmarks/forecasts.py $(DATA)

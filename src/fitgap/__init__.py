@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fitgap.api.attributing import Attribution, attribute
     from fitgap.api.auditing import AuditResult, audit, audit_setup
     from fitgap.api.diagnosing import LogDiagnosis, diagnose, prescribe
+    from fitgap.api.explaining import Explanation, explain
     from fitgap.api.fitting import fit
     from fitgap.api.model import Model
     from fitgap.api.model_files import load
@@ -23,6 +24,7 @@ __all__ = [
     "Attribution",
     "AuditResult",
     "EarlyStopping",
+    "Explanation",
     "FitResult",
     "FitgapClassifier",
     "FitgapRegressor",
@@ -36,6 +38,7 @@ __all__ = [
     "audit_setup",
     "diagnose",
     "evaluate",
+    "explain",
     "fit",
     "l2_penalty",
     "load",
@@ -55,6 +58,8 @@ __getattr__ = lazy_names(
     LogDiagnosis="api.diagnosing",
     diagnose="api.diagnosing",
     prescribe="api.diagnosing",
+    Explanation="api.explaining",
+    explain="api.explaining",
     fit="api.fitting",
     Model="api.model",
     load="api.model_files",

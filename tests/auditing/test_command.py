@@ -8,7 +8,7 @@ import pytest
 from audit_cases import CORPUS
 
 LOOP = """
-import os, pathlib, shutil, sys, atexit, torch, safetensors.torch
+import os, subprocess, shutil, sys, atexit, torch, safetensors.torch
 from torch import nn
 
 torch.manual_seed(0)
@@ -65,6 +65,9 @@ def test_a_run_that_is_cut_short_leaves_every_file_as_it_was(audit, ending):
     for name in ("best.pt", "w.safetensors", "log.txt", "0.pt", "1.pt", "moved", "old/deep/a", "b"):
         Path(name).write_text(name)
     Path("link").symlink_to("b")
+    for name in ("far/a.pt", ".cache/c.pt", "latest"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(name)
     before = files()
     acts = [
         'torch.save(model.state_dict(), "best.pt")',
@@ -73,9 +76,13 @@ def test_a_run_that_is_cut_short_leaves_every_file_as_it_was(audit, ending):
         'open("new.tmp", "w"); os.replace("new.tmp", "0.pt"); os.system("rm -f 1.p*")',
         'os.makedirs(f"runs/{epoch}"); torch.save(model, f"runs/{epoch}/m.pt")',
         'epoch or (shutil.rmtree("old"), os.rename("moved", "elsewhere"))',
+        'subprocess.run("rm -f *.pt", shell=True, cwd="far"); torch.save(1, ".cache/c.pt")',
+        'os.remove("latest"); os.link("best.pt", "latest")',
         ending,
     ]
-    assert "Put back" in audit("train.py", each_epoch="; ".join(acts)).stdout
+    assert "Put back 11 files" in " ".join(
+        audit("train.py", each_epoch="; ".join(acts)).stdout.split()
+    )
     assert files() == before
 
 
@@ -107,7 +114,7 @@ def test_nothing_is_called_sound_that_was_not_seen(audit):
     Path("empty.py").write_text("print('no torch')")
     found = json.loads(audit("--json", "empty.py").stdout)
     assert (found["findings"], found["checked"], len(found["unchecked"])) == ([], [], 16)
-    capped = json.loads(audit("--json", "--steps", 3, CORPUS / "flat.py").stdout)
+    capped = json.loads(audit("--json", "--steps", 2, CORPUS / "classic.py").stdout)
     assert {"no_validation", "evaluated_in_train_mode"} <= {n["code"] for n in capped["unchecked"]}
     assert "not a Python script" in audit("absent.py").stderr
     assert "code to ignore" in audit("--ignore", "typo", "train.py").stderr

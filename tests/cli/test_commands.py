@@ -115,3 +115,17 @@ def test_an_own_model_is_fitted_from_its_file_and_needed_again(fitgap, tmp_path)
     assert "holds no code" in fitgap("predict", "data-run", "data.csv", "--out", "p.csv")[2]
     assert fitgap("predict", "data-run", "data.csv", "--out", "p.csv", *model)[0] == 0
     assert "It has build" in fitgap("fit", "data.csv", "--model", "code/net.py:bild")[2]
+
+
+def test_explain_takes_the_options_of_fit(fitgap, tmp_path):
+    words = "explain", "data.csv", "--drop", "joined", "--effort", "quick"
+    status, out, _ = fitgap(*words, "--json")
+    found = json.loads(out)
+    assert (status, found["run"], "joined" in found["fit"]["features"]) == (
+        0,
+        "data-explained",
+        False,
+    )
+    assert found["more_data"]["2x"].keys() == {"loss", "interval"}
+    assert "Can it memorise?" in fitgap(*words, "--out", "data-explained")[1]
+    assert "goal is a test loss" in fitgap(*words, "--goal", "-1")[2]

@@ -26,7 +26,7 @@ Ending = Literal["finished", "cut short", "capped", "crashed", "interrupted"]
 
 _ENDINGS: dict[Ending, str] = {
     "finished": "",
-    "cut short": " That was enough, so the script was stopped.",
+    "cut short": " The script was stopped there, so what it does later was not seen.",
     "capped": " The script was stopped there; --steps allows more.",
     "crashed": " The script failed, so this is only what was found until then.",
     "interrupted": " The script was interrupted.",
@@ -77,7 +77,7 @@ def audit_setup(
     *,
     ignore: str | Iterable[str] = (),
 ) -> AuditResult:
-    """Check all that can be known without training. Nothing given is changed.
+    """Check all that can be known without training. No weight or generator is changed.
 
     In a test: `assert not fitgap.audit_setup(model, optimizer, train, val).faults`.
     """

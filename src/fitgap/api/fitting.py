@@ -28,6 +28,7 @@ from fitgap.study.images.planning import LARGEST, SMALLEST
 from fitgap.study.meter import Progress
 from fitgap.study.own_plan import Pacing
 from fitgap.study.plan import Effort
+from fitgap.study.probes.subject import Subject
 from fitgap.study.procedure import run_study
 from fitgap.study.table_plan import plan_for_table
 from fitgap.training.hardware import find_device
@@ -96,13 +97,46 @@ def fit(
     Raises:
         InputError: The input is bad. This happens before any training.
     """
+    options = dict(locals())
+    if options.pop("out") is not None:
+        check_run_folder(Path(out or "").expanduser())
+    result, _ = fitted(**options)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def fitted(
+    data: Data,
+    target: str | None = None,
+    *,
+    task: Task | None = None,
+    test: Data | None = None,
+    group: str | ArrayLike | None = None,
+    time: str | None = None,
+    drop: str | Iterable[str] | None = None,
+    images: Preset | None = None,
+    backbone: str | None = None,
+    image_size: int | None = None,
+    model: Build | str | None = None,
+    loss: Loss | None = None,
+    optimiser: MakeOptimiser | None = None,
+    epochs: float | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    effort: Effort = "standard",
+    seed: int = 0,
+    device: str = "cpu",
+    afterwards: float = 0.0,
+    progress: Progress | None = None,
+    advise: Advise | None = None,
+) -> tuple[FitResult, Subject]:
+    """With what the probes need, whose work comes `afterwards`."""
     check_choice("effort", effort, get_args(Effort))
     if task is not None:
         check_choice("task", task, get_args(Task))
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
-    if out is not None:
-        check_run_folder(Path(out).expanduser())
     hardware = find_device(device)
     seed, progress = int(seed), progress or _ignore
     pacing, own = Pacing(epochs, batch_size, learning_rate), None
@@ -147,12 +181,9 @@ def fit(
     if own:
         dataset, plan = plan_own(dataset, own, effort, images, hardware)
     plan = plan or plan_for_table(dataset, effort)
-    study, ensemble = run_study(dataset, plan, seed, hardware, progress)
+    subject, ensemble = run_study(dataset, plan, seed, hardware, progress, afterwards)
     frozen = pretrained if isinstance(ensemble.teams[-1].network, Head) else None
-    result = FitResult(dataset.encoder, ensemble, frozen, study)
-    if out is not None:
-        result.save(out)
-    return result
+    return FitResult(dataset.encoder, ensemble, frozen, subject.study), subject
 
 
 def _from_memory(

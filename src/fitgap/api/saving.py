@@ -15,8 +15,8 @@ _FORMULA = r"^\s*(?:[=@\t\r]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?$))"
 
 
 def unused_folder(name: str) -> Path:
-    """NAME-run, or NAME-run-2 and so on if that is taken."""
-    folders = (Path(f"{name}-run" + (f"-{number}" if number > 1 else "")) for number in count(1))
+    """NAME, or NAME-2 and so on if that is taken."""
+    folders = (Path(name + (f"-{number}" if number > 1 else "")) for number in count(1))
     return next(folder for folder in folders if not os.path.lexists(folder))
 
 

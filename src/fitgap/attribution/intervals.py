@@ -36,6 +36,13 @@ class Estimate:
             return "hurt"
         return "no detectable effect" if max(-low, high) <= negligible else None
 
+    def times(self, factor: float, plus: float = 0.0) -> "Estimate":
+        low, high = (factor * bound + plus for bound in self.interval)
+        return Estimate(factor * self.value + plus, (low, high))
+
+    def within(self, lowest: float, highest: float) -> "Estimate":
+        return Estimate(self.value, (max(lowest, self.interval[0]), min(highest, self.interval[1])))
+
     def as_variance(self) -> "Estimate":
         """Redraw the interval on a log scale, as suits a positive measure of scatter."""
         if self.value <= 0:
@@ -46,6 +53,24 @@ class Estimate:
         return Estimate(
             self.value, (float(self.value * factors[0]), float(self.value * factors[1]))
         )
+
+
+def mean_of(values: Values) -> Estimate:
+    """With Student's interval. `values` is (trainings,), or (trainings, rows) of the same rows."""
+    mean, count = float(values.mean()), len(values)
+    if count < 2:
+        return Estimate(mean, (-np.inf, np.inf))
+    with np.errstate(invalid="ignore"):
+        reach = student(count) * values.reshape(count, -1).mean(axis=1).std(ddof=1) / count**0.5
+        if values.ndim == 2:
+            rows = values.shape[1]
+            reach = np.hypot(reach, student(rows) * values.mean(axis=0).std(ddof=1) / rows**0.5)
+    return Estimate(mean, (mean - float(reach), mean + float(reach)))
+
+
+def student(count: int, share: float = 0.975) -> float:
+    """The quantile of t for a mean of so many values."""
+    return float(special.stdtrit(count - 1, share))
 
 
 class PairedBootstrap:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import special
 
 from fitgap.attribution.designs import Design, Losses
-from fitgap.attribution.intervals import Estimate, Values
+from fitgap.attribution.intervals import Estimate, mean_of, student
 
 Reading = Literal["helped", "hurt", "no detectable effect", "too few seeds to tell"]
 
@@ -37,7 +36,7 @@ def effects(factors: Sequence[str], by_seed: Mapping[int, Losses]) -> dict[str, 
 
     def over_seeds(measure: Callable[..., float], *names: str) -> Estimate:
         values = np.array([measure(design, losses, *names) for design, losses in designs])
-        return _mean(np.where(np.abs(values) < 1e-12 * size, 0, values))  # rounding is no effect
+        return mean_of(np.where(np.abs(values) < 1e-12 * size, 0, values))  # rounding is no effect
 
     def effect(factor: str) -> Effect:
         gain = over_seeds(Design.gain, factor)
@@ -60,28 +59,17 @@ def effects(factors: Sequence[str], by_seed: Mapping[int, Losses]) -> dict[str, 
 
 def stands_out(estimate: Estimate, seeds: int, among: int) -> bool:
     """Whether it is clear of zero even when so many are looked at (Bonferroni)."""
-    widening = _t(seeds, 1 - 0.025 / among) / _t(seeds)
+    widening = student(seeds, 1 - 0.025 / among) / student(seeds)
     return abs(estimate.value) > (estimate.interval[1] - estimate.value) * widening
-
-
-def _mean(values: Values) -> Estimate:
-    """With Student's 95% interval, which one seed cannot bound."""
-    count, mean = len(values), float(values.mean())
-    reach = math.inf if count < 2 else _t(count) * float(values.std(ddof=1)) / math.sqrt(count)
-    return Estimate(mean, (mean - reach, mean + reach))
 
 
 def _more_seeds(gain: Estimate, seeds: int, negligible: float) -> int | None:
     """For a likely decision either way, if the gain and its scatter are as they seem."""
     if seeds < 2:
         return 2  # to see any scatter
-    scatter = (gain.interval[1] - gain.value) / _t(seeds) * math.sqrt(seeds)
+    scatter = (gain.interval[1] - gain.value) / student(seeds) * math.sqrt(seeds)
     margin = max(abs(gain.value), negligible - abs(gain.value))
     for total in range(seeds + 1, _MOST_SEEDS + 1):
-        if (_t(total) + _t(total, _POWER)) * scatter <= margin * math.sqrt(total):
+        if (student(total) + student(total, _POWER)) * scatter <= margin * math.sqrt(total):
             return total - seeds
     return None
-
-
-def _t(seeds: int, share: float = 0.975) -> float:
-    return float(special.stdtrit(seeds - 1, share))

@@ -7,6 +7,7 @@ import glob
 import hashlib
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -16,10 +17,7 @@ from pathlib import Path
 from typing import Any
 
 _JOURNAL = "journal.jsonl"
-_NOT_THE_USERS = (
-    ("/dev/", "/proc/", "/sys/"),
-    ("/__pycache__/", "/.cache/", "/torchinductor_", "/pymp-"),
-)
+_NO_FILES, _REMADE = ("/dev/", "/proc/", "/sys/"), ("/__pycache__/", "/torchinductor_", "/pymp-")
 _WRITES = os.O_WRONLY | os.O_RDWR
 
 
@@ -54,19 +52,22 @@ class Keeper:
         elif event == "os.truncate" and not isinstance(args[0], int):
             self.before_writing(args[0])
         elif event in ("os.system", "subprocess.Popen"):
-            self._before_command(args[0] if event == "os.system" else args[1])
+            self._before_command(*(args[:1] if event == "os.system" else args[1:3]))
 
-    def _before_command(self, command: Any) -> None:
+    def _before_command(self, command: Any, folder: Any = None) -> None:
         parts = [command] if isinstance(command, str | bytes | os.PathLike) else command
+        lines = [*map(os.fsdecode, parts)]
+        is_script = len(lines) == 1 or lines[-2:-1] == ["-c"]
+        here = os.fsdecode(folder or ".")
         with suppress(ValueError):
-            words = [
-                word
-                for part in parts
-                for word in (os.fsdecode(part), *shlex.split(os.fsdecode(part)))
-            ]
-            if {"rm", "mv", "cp"} & {Path(word).name for word in words}:
-                for path in (found for word in words for found in glob.glob(word)):  # noqa: PTH207
-                    self._keep_all(path)
+            each = map(shlex.split, re.split(r"[;&|\n]+", lines[-1])) if is_script else [lines]
+            for program, *words in filter(None, each):
+                if program == "cd" and words:
+                    here = str(Path(here, words[0]))
+                changed = {"rm": words, "mv": words, "cp": words[-1:]}.get(Path(program).name, [])
+                for word in changed:
+                    for found in glob.glob(os.path.expanduser(word), root_dir=here):  # noqa: PTH111, PTH207
+                        self._keep_all(Path(here, found))
 
     def _keep_all(self, path: Any, moved_to: Any = None) -> None:
         top = Path(_absolute(path))
@@ -76,18 +77,19 @@ class Keeper:
                 self._keep(str(Path(_absolute(moved_to)) / each.relative_to(top)))
 
     def _keep(self, path: str) -> None:
-        starts, within = _NOT_THE_USERS
         if path in self._seen or getattr(self._local, "busy", False):
             return
-        if path.startswith((*starts, str(self._folder))) or any(each in path for each in within):
+        if (path.startswith((*_NO_FILES, str(self._folder)))) or any(
+            each in path for each in _REMADE
+        ):
             return
         self._local.busy = True
         try:
             copy = self._folder / hashlib.sha256(os.fsencode(path)).hexdigest()[:20]
             if not os.path.lexists(path):
-                was = "absent" if self.training else "absent at first"
+                was = "absent" if self.training and "/.cache/" not in path else "absent at first"
             elif os.path.islink(path) or os.path.isfile(path):  # noqa: PTH113, PTH114
-                was = copy.name
+                was = f"{copy.name} {os.lstat(path).st_ino}"
                 if not os.path.lexists(copy):
                     shutil.copy2(path, copy, follow_symlinks=False)
             else:
@@ -111,17 +113,36 @@ def restore(folder: Path, keep_new: bool) -> list[str]:
     ):
         with suppress(OSError):  # it is gone already, or a folder that holds something else
             path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
-    restored = []
+    restored, errors = [], []
     for name, was in sorted(before.items()):
-        if was == "folder":
-            Path(name).mkdir(parents=True, exist_ok=True)
-        elif not was.startswith("absent"):
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            if Path(name).is_symlink() or (folder / was).is_symlink():
-                Path(name).unlink(missing_ok=True)
-            shutil.copy2(folder / was, name, follow_symlinks=False)
-            restored.append(name)
+        try:
+            if was == "folder":
+                Path(name).mkdir(parents=True, exist_ok=True)
+            elif not was.startswith("absent"):
+                copy, inode = was.split()
+                restored += [name] * _put_back(folder / copy, Path(name), int(inode))
+        except OSError as error:  # the others must still be put back
+            errors.append(error)
+    if errors:
+        raise errors[0]
     return restored
+
+
+def _put_back(copy: Path, path: Path, inode: int) -> bool:
+    """Whether it had changed. Another file that has taken the name may have other names too."""
+    if os.path.lexists(path):
+        then, now = copy.lstat(), path.lstat()
+        is_the_same = now.st_ino == inode and not (path.is_symlink() or copy.is_symlink())
+        if now.st_ino == inode and (now.st_size, now.st_mtime_ns) == (
+            then.st_size,
+            then.st_mtime_ns,
+        ):
+            return False
+        if not is_the_same:
+            path.unlink()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy2(copy, path, follow_symlinks=False)
+    return True
 
 
 def _absolute(path: Any) -> str:

@@ -22,6 +22,7 @@ from fitgap.auditing.watching.loaders import Loader, Reading
 from fitgap.auditing.watching.places import here
 from fitgap.auditing.watching.watcher import Optimiser, Watcher
 from fitgap.remedies.batches import model_arguments, plain_batches
+from fitgap.remedies.evaluation import is_several
 from fitgap.remedies.modules import call, main_output, unwrapped
 from fitgap.remedies.replicas import replica
 
@@ -72,8 +73,8 @@ def _of_the_model(model: nn.Module, loader: DataLoader[Any]) -> Iterator[Outcome
     inputs, _ = model_arguments(next(iter(replica(loader))), model)
     twin, watcher = copy.deepcopy(model), Watcher()
     with hooked(watcher), torch.enable_grad():
-        outputs = main_output(call(twin.train(), inputs))
-        for drop in watcher.tracer.returned(outputs):
+        outputs = call(twin.train(), inputs)
+        for drop in [] if is_several(outputs) else watcher.tracer.returned(main_output(outputs)):
             drop.reaches["loss"] = drop.site
         for drop in watcher.tracer.drops:
             drop.during.learnt = True

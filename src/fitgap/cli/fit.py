@@ -110,9 +110,7 @@ def fit(
         "learning_rate": learning_rate,
     }
     options = {"target": target, "task": task} | splitting | training | pictures | own
-    _fit_and_show(
-        data, data.resolve().name if data.is_dir() else data.stem, out, as_json, **options
-    )
+    _fit_and_show(data, name_of(data), out, as_json, **options)
 
 
 def demo(
@@ -140,9 +138,9 @@ def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **optio
         from fitgap.report.terminal import summary
 
         with redirect_stdout(sys.stderr):  # a user's model may print
-            result = fitgap.fit(data, out=out, progress=progress, advise=_advise, **options)
+            result = fitgap.fit(data, out=out, progress=progress, advise=advise, **options)
             # Named only now, so that a fit which finished meanwhile keeps its folder.
-            folder = out or result.save(unused_folder(name))
+            folder = out or result.save(unused_folder(f"{name}-run"))
     if as_json:
         print(json.dumps(result.to_dict() | {"run": str(folder)}, indent=1))
         return
@@ -155,5 +153,9 @@ def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **optio
     console.print(plain(f"Predict: {command}"), soft_wrap=True)
 
 
-def _advise(finding: Finding) -> None:
+def advise(finding: Finding) -> None:
     print(f"Advice: {printable(finding.message)}\n{printable(finding.fix)}", file=sys.stderr)
+
+
+def name_of(data: Path) -> str:
+    return data.resolve().name if data.is_dir() else data.stem

@@ -30,14 +30,14 @@ class Fold:
 class Folds:
     """Strengths are chosen on `search`; gains and the final model come from `final`."""
 
-    rows: int
+    units: Rows  # a label per training row, shared by those that belong together
     search: tuple[Fold, ...]
     final: tuple[Fold, ...]
 
     @property
     def whole(self) -> tuple[Fold, ...]:
         """As `final`, under new seeds, but validation rows train too: trust no validation score."""
-        return tuple(Fold(100 + f.number, np.arange(self.rows), f.val) for f in self.final)
+        return tuple(Fold(100 + f.number, np.arange(len(self.units)), f.val) for f in self.final)
 
 
 def deal(units: Rows, strata: Rows, parts: int, rng: np.random.Generator) -> Rows:
@@ -75,7 +75,7 @@ def random_folds(units: Rows, strata: Rows, rng: np.random.Generator) -> Folds:
     )
     if len(folds) < _FEWEST_FOLDS:
         raise _too_few_units()
-    return Folds(len(units), folds, folds)
+    return Folds(units, folds, folds)
 
 
 def latest_test_rows(units: Rows, times: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -92,7 +92,7 @@ def time_folds(units: Rows, times: NDArray[np.float64]) -> Folds:
     ]
     final = tuple(Fold(number, *windows[0]) for number in range(FOLDS))
     earlier = (Fold(FOLDS + index, *window) for index, window in enumerate(windows[1:]))
-    return Folds(len(units), (final[0], *earlier), final)
+    return Folds(units, (final[0], *earlier), final)
 
 
 def _val_rows(held: NDArray[np.bool_]) -> Rows:

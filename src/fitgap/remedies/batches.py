@@ -115,7 +115,7 @@ def rows_of(loader: DataLoader[Any]) -> Sequence[Any]:
     if isinstance(sampler, _COVER_ALL):
         over = getattr(sampler, "data_source", getattr(sampler, "weights", loader.dataset))
         return range(len(over))  # type: ignore[arg-type]
-    return sampler.indices if hasattr(sampler, "indices") else list(replica(sampler))  # type: ignore[no-any-return]
+    return sampler.indices if hasattr(sampler, "indices") else list(replica(sampler))
 
 
 def digest(item: Any) -> int:

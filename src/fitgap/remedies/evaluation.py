@@ -121,7 +121,7 @@ class _Scorer:
             and not (isinstance(returned, Tensor) or hasattr(returned, "logits"))
         ):
             return _Total(float(self._loss(returned, targets).mean()) * rows, rows), _Total()
-        if _is_several(returned):
+        if is_several(returned):
             raise InputError("The model returns several tensors. Give a loss= that picks one.")
         outputs, own = main_output(returned), getattr(returned, "loss", None)
         if outputs.numel() == targets.numel() and (
@@ -192,7 +192,7 @@ def _by_loss(loss: Loss, outputs: Tensor, targets: Tensor) -> _Total:
     )
 
 
-def _is_several(returned: Any) -> bool:
+def is_several(returned: Any) -> bool:
     is_named = hasattr(returned, "logits") or (isinstance(returned, dict) and "logits" in returned)
     return not is_named and len(list(tensors_in(returned))) > 1
 

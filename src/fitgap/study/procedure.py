@@ -18,6 +18,7 @@ from fitgap.study.images.planning import extra_work
 from fitgap.study.images.steps import ImageSteps
 from fitgap.study.meter import Meter, Progress
 from fitgap.study.plan import Plan
+from fitgap.study.probes.subject import Subject
 from fitgap.study.records import Study
 from fitgap.study.scoring import Scoring
 from fitgap.study.search import search, with_best_rate
@@ -30,9 +31,16 @@ from fitgap.training.objective import Objective
 
 
 def run_study(
-    data: Dataset[Any], plan: Plan, seed: int, device: torch.device, progress: Progress
-) -> tuple[Study, Ensemble]:
+    data: Dataset[Any],
+    plan: Plan,
+    seed: int,
+    device: torch.device,
+    progress: Progress,
+    afterwards: float = 0.0,
+) -> tuple[Subject, Ensemble]:
+    """`afterwards` is the work that will follow, as a share of this."""
     trials, folds = _trials(data, plan, seed, device, progress), data.folds.final
+    trials.meter.allow_for((1 + afterwards) * _work(data, plan) / 1.05)
     objective, plan = trials.setting.objective, with_best_rate(trials, plan, data.folds.search)
     if images := plan.images and ImageSteps(data, plan.images, trials):
         plan = images.begin(plan)
@@ -77,8 +85,9 @@ def run_study(
         seed=seed,
         images=images.record(winner, model, scored.predictions) if images else None,
     )
-    progress("Scoring the test rows", 1.0)
-    return study, model
+    if not afterwards:
+        progress("Scoring the test rows", 1.0)
+    return Subject(data, study, trials, winner, scored.predictions), model
 
 
 def best_model(

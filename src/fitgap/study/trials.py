@@ -83,7 +83,11 @@ class Trials:
     def run(
         self, stage: str, candidates: Iterable[Candidate], folds: Sequence[Fold]
     ) -> list[Trial]:
-        wanted = [(each, [each.job(fold) for fold in folds]) for each in candidates]
+        return self.run_on(stage, [(each, folds) for each in candidates])
+
+    def run_on(self, stage: str, asked: Iterable[tuple[Candidate, Sequence[Fold]]]) -> list[Trial]:
+        """Each candidate on folds of its own."""
+        wanted = [(each, [each.job(fold) for fold in folds]) for each, folds in asked]
         jobs = dict.fromkeys(job for _, own in wanted for job in own)
         new = [job for job in jobs if job not in self._trained]
         self.meter.allow_for(sum(engine.work(job, self.setting.examples.inputs) for job in new))

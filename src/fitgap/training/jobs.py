@@ -70,5 +70,6 @@ class Trained:
 
     curves: Curves
     watched: tuple[float, ...]
+    norms: tuple[float, ...]  # of the matrices that learn
     best: Snapshot
     last: Snapshot

@@ -40,7 +40,7 @@ class Monitor:
         sample = torch.from_numpy(np.stack([samples[fold] for fold in folds]))
         self._index = torch.cat([sample, val], dim=1).to(labels.device)
         self._labels = take_rows(labels, self._index)
-        self._history: list[list[tuple[float, float, float, float]]] = [[] for _ in jobs]
+        self._history: list[list[tuple[float, ...]]] = [[] for _ in jobs]
         self._standings = [Standing() for _ in jobs]
         self._best: dict[int, Snapshot] = {}
         self._last: dict[int, Snapshot] = {}
@@ -56,6 +56,11 @@ class Monitor:
         cut, rule = _TRAINING_SAMPLE, Rule(schedule.patience)
         train_losses = objective.reported_loss(outputs[:, :cut], goals[:, :cut]).tolist()
         arrays = {name: weight.detach().cpu().numpy() for name, weight in weights.items()}
+        matrices = (w.detach() for w in weights.values() if w.requires_grad and w.ndim > 2)
+        squares = sum(
+            (each.flatten(1).square().sum(1) for each in matrices), outputs.new_zeros(len(outputs))
+        )
+        norms = squares.sqrt().tolist()
         # Folds may differ in size; members whose folds do not are scored together.
         for size in {len(job.fold.val) for job in self._jobs}:
             members = [m for m, job in enumerate(self._jobs) if len(job.fold.val) == size]
@@ -67,7 +72,9 @@ class Monitor:
             for slot, member in enumerate(members):
                 history = self._history[member]
                 epoch = step * schedule.batch_size / len(self._jobs[member].fold.train)
-                history.append((epoch, train_losses[member], losses[slot], watched[slot]))
+                history.append(
+                    (epoch, train_losses[member], losses[slot], watched[slot], norms[member])
+                )
                 check = len(history) - 1
                 if not self._standings[member].stopped:
                     self._standings[member] = rule.after(self._standings[member], watched[slot])
@@ -83,6 +90,8 @@ class Monitor:
     def results(self) -> list[Trained]:
         series = (tuple(zip(*history, strict=True)) for history in self._history)
         return [
-            Trained(Curves(at, train, val), watched, (self._last | self._best)[m], self._last[m])
-            for m, (at, train, val, watched) in enumerate(series)
+            Trained(
+                Curves(at, train, val), watched, norms, (self._last | self._best)[m], self._last[m]
+            )
+            for m, (at, train, val, watched, norms) in enumerate(series)
         ]

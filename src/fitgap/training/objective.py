@@ -37,6 +37,12 @@ class Objective:
             return -(outputs.mT.log_softmax(1) * goals.mT).sum(1).mean(1)
         return (outputs - goals).square().mean((1, 2))
 
+    def costs(self, outputs: Tensor, goals: Tensor) -> Tensor:
+        """A loss per row, with any leading axes: log loss, or standardised squared error."""
+        if self.target.classes:
+            return -(outputs.log_softmax(-1) * goals).sum(-1)
+        return (outputs - goals).square().sum(-1)
+
     def reported_loss(self, outputs: Tensor, goals: Tensor) -> Tensor:
         """Log loss, or RMSE in the target's units."""
         loss = self.mean_loss(outputs, goals)

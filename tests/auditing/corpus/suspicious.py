@@ -131,6 +131,32 @@ def a_skipped_batch():
     return fit(model, loss=loss)
 
 
+def freezing_a_part_midway():
+    model, epochs = nn.Sequential(network(10, 8), nn.Linear(8, 2)), iter(range(9))
+    return fit(
+        model, begin=lambda: (model.train(), next(epochs) and model[0].requires_grad_(False).eval())
+    )
+
+
+def calibrating_afterwards():
+    model, heat = fit(network()), nn.Parameter(torch.ones(()))
+    optimiser = torch.optim.SGD([heat], 0.1)
+    for x, y in [*loaders()[1]] * 3:
+        cross_entropy(model(x) / heat, y).backward()
+        optimiser.step()
+    return model
+
+
+def averaging_at_test_time():
+    model = network()
+
+    @torch.no_grad()
+    def end(_, held):
+        return [sum(model.eval()(x + 0.1 * torch.randn_like(x)) for _ in range(4)) for x, _ in held]
+
+    return fit(model, end=end)
+
+
 def mixup():
     model = network()
 

@@ -24,6 +24,8 @@ def of_validation(reading: Reading | None, source: Source | None) -> Iterator[Ou
     compared = len(samples) == 2 and samples[0].shape == samples[1].shape
     steady = compared and all(map(np.array_equal, rounds[0].batches, rounds[1].batches))
     probe = reading.probe if reading else None
+    # Test-time augmentation runs each batch several times, and averages.
+    averages = bool(probe and rounds and rounds[-1].rows >= 2 * len(probe.rows))
     if (
         reading
         and probe
@@ -33,7 +35,7 @@ def of_validation(reading: Reading | None, source: Source | None) -> Iterator[Ou
         item = probe.item(differing[0])
         what = "one validation batch" if item is None else f"validation item {item}"
         yield found(code, f"Two reads of {what} differ.", reading.loader.where)
-    elif source and compared and not source.derived and _are_variants(*samples):
+    elif source and compared and not (source.derived or averages) and _are_variants(*samples):
         yield found(
             code, "The same validation rows reached the model altered in two rounds.", source.site
         )

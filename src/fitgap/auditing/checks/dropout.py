@@ -82,13 +82,13 @@ def in_training(
             yield found("dropout_on_output", evidence, place(drop))
         if "batch norm" in drop.reaches:
             yield found("dropout_before_batchnorm", f"{what} feeds a batch norm.", place(drop))
-    by_function = {id(drop.module) for drop in drops} | tracer.attending
+    by_function = {id(drop.module) for drop in drops}
     for model, site in models.items():
         for name, module in _never_called(model.whole, called, by_function):
             evidence = f"Dropout {name!r} has a rate of {module.p:g}, but training never calls it."
             yield found("dropout_unused", evidence, made_at.get(id(module), site))
 
-    none = "The model has no dropout." * (not drops)
+    none = "The model calls no dropout of torch's." * (not drops)
     yield sound("dropout_unused", none or "Every dropout is called, and its result is used.")
     yield sound("dropout_on_output", none or "A layer follows every dropout.")
     yield sound("dropout_before_batchnorm", none or "No dropout feeds a batch norm directly.")
@@ -113,7 +113,13 @@ def _never_called(
             )
             ran = any(id(each) in called for each in holder.modules())
             # Attention often takes only the rate from such a module; libraries know their own.
-            if ran and id(holder) not in by_function and _is_users_class(holder):
+            is_optional = any("drop" in key and flag is False for key, flag in vars(holder).items())
+            if (
+                ran
+                and not is_optional
+                and id(holder) not in by_function
+                and _is_users_class(holder)
+            ):
                 yield name, module
 
 

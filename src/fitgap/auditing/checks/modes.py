@@ -42,19 +42,19 @@ def in_training(run: Run, held: Sequence[Scoring], ended: bool) -> Iterator[Outc
     code = "trained_in_eval_mode"
     others_train = any(each.on or each.training for each in run.first.values())
     for model, lapse in run.lapses.items():
-        first = run.first[model]
-        if model.marker is not None and not any(w.requires_grad for w in model.module.parameters()):
-            continue
-        # A part that is in eval mode from the start, or a batch norm alone, was put there.
+        first, learning = run.first[model], [w.requires_grad for w in model.module.parameters()]
+        if learning and not (all(learning) if lapse.training else any(learning)):
+            continue  # it is frozen, or the part in eval mode may be
         slipped = DROPOUT in first.on or (first.on and not lapse.training)
-        if (slipped and (not lapse.training or DROPOUT in lapse.off)) or (
-            DROPOUT in lapse.off and not others_train
-        ):
-            since = f"from step {lapse.step - run.first_step + 1}" if slipped else "from the start"
-            evidence = (
-                f"{model.name} was trained with {joined(sorted(lapse.off))} in eval mode, {since}."
-            )
-            yield found(code, evidence, lapse.site)
+        what = f"{model.name} was trained with {joined(sorted(lapse.off))} in eval mode"
+        if slipped and (DROPOUT in lapse.off or not lapse.training):
+            yield found(code, f"{what}, from step {lapse.step - run.first_step + 1}.", lapse.site)
+        elif not others_train:  # else a part was put in eval mode from the start
+            counts = (getattr(each, "num_batches_tracked", None) for each in model.by_mode)
+            if DROPOUT in lapse.off or not any(counts):
+                yield found(code, f"{what}, from the start.", lapse.site)
+            else:
+                yield unchecked(code, f"{what}, which may be meant to freeze its statistics.")
     if any(each.source.later_rounds[0].step < run.steps for each in held) or (ended and run.steps):
         yield sound(code, f"No training mode was lost in {counted(run.steps, 'step')}.")
     elif run.steps:

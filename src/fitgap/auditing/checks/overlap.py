@@ -39,7 +39,7 @@ def check(scoring: Scoring) -> Iterator[Outcome]:
         if len(own) and len(trained)
         else None
     )
-    if outcome and outcome.state == "found":
+    if outcome and outcome.state != "sound":
         yield outcome
     elif scoring.stored and scoring.stored[1].contents is not None:
         return
@@ -76,6 +76,12 @@ def of_contents(trained: Prints, once_each: Prints, own: Prints, where: object) 
     if shared > 1.5 * expected + 3 * math.sqrt(expected) + 2:
         chance = f"; chance would give about {expected:.0f}" * bool(expected >= 1)
         return found(CODE, f"{shared:,} of {rows} are also training rows{chance}.", where)
+    if shared > 2:
+        return unchecked(
+            CODE,
+            f"{shared:,} of {rows} equal a training row, but training rows repeat about as often. "
+            "If you oversampled or cut windows before splitting, this is a leak.",
+        )
     if shared:
         return sound(CODE, f"{shared:,} of {rows} equal a training row, as natural duplicates may.")
     return sound(CODE, f"None of {rows} is a training row.")

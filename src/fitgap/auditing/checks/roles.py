@@ -54,11 +54,26 @@ class Scoring:
         return bool(varied and len(trained) and np.isin(trained, own).mean() > 0.95)
 
     @property
+    def is_masked(self) -> bool:
+        """As on a graph: every row is trained on and scored, and the loss picks among them."""
+        is_whole = len(self.batches) == 1 and len(
+            self.run.batches[:1] and self.run.batches[0]
+        ) == len(self.batches[0])
+        return (
+            is_whole
+            and not self.source.reading
+            and self.covers_training
+            and self.source.site.has_masks
+        )
+
+    @property
     def is_held_out(self) -> bool:
         """Whether it is meant to be. If it is not in fact, that is the finding."""
         if self.side:
             return self.side == "val"
         seen = np.concatenate(self.seen)
+        if self.is_masked:
+            return True
         same_size = bool(self.stored) and len({len(each.places) for each in self.stored or ()}) == 1
         return not (seen.all() and self.covers_training) and not (same_size and seen.mean() > 0.3)
 

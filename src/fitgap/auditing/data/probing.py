@@ -48,7 +48,8 @@ class Reader(Dataset[Reads]):
 
     def __getitem__(self, _: int) -> Reads:
         generators = generators_of(self.dataset, self.collate)
-        start, first, trail = states(generators), [], []
+        start, first = states(generators), []
+        trail: list[dict[str, int]] = []
         for row in self.rows:
             first.append(digest(self.dataset[row]))
             trail += [states(generators)] * (len(trail) < 3)
@@ -118,7 +119,7 @@ class Probe:
         with warnings.catch_warnings(action="ignore"):
             twin = DataLoader(
                 self.dataset,  # so that get_worker_info() gives what a worker_init_fn expects
-                batch_sampler=[[]] * count,  # type: ignore[list-item]
+                batch_sampler=[[]] * count,
                 collate_fn=self._reader.__getitem__,  # type: ignore[arg-type]
                 num_workers=count,
                 timeout=_TIMEOUT,

@@ -74,7 +74,8 @@ class Feeds:
 
     def _begin(self, loader: DataLoader[Any]) -> Reading:
         self._interrupt()
-        key = id(loader.dataset), id(getattr(loader.sampler, "indices", None)), loader.num_workers
+        sampling = type(loader.sampler), id(getattr(loader.sampler, "indices", None))
+        key = id(loader.dataset), sampling, loader.num_workers
         known = self.loaders.get(key) or Loader.of(loader, self._made_at.get(id(loader)))
         if len(self.loaders) < _MOST_LOADERS:
             self.loaders[key] = known

@@ -62,7 +62,12 @@ def hooked(watcher: Watcher) -> Iterator[None]:
         patch(torch.jit.ScriptModule, "save", saves("self", "f"))
         patch(safetensors.torch, "serialize_file", saves(None, "filename"))
 
-        undo.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Using `torch.compile.* global hooks")
+        undo.callback(_drop_filter, warnings.filters[0])
         undo.callback(watcher.tracer.stop)
         yield
+
+
+def _drop_filter(own: object) -> None:
+    """Only this one: the watched code may have added others."""
+    warnings.filters[:] = [each for each in warnings.filters if each is not own]  # type: ignore[index]

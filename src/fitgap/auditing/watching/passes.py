@@ -28,6 +28,7 @@ class Model:
     shapes: int  # equal for copies, such as an average of the weights
     marker: Tensor | None  # a weight that training changes
     compiled: bool = False
+    updated: int = 0  # the count of optimisers' steps when one last moved its weights
     by_mode: dict[nn.Module, None] = field(default_factory=dict)  # those it was seen to call
 
     @staticmethod

@@ -37,6 +37,14 @@ class Site(NamedTuple):
         named = side_of(code.co_name for code, _ in self.calls[:1] if "train" not in code.co_name)
         return next(filter(None, spoken), named)
 
+    @property
+    def has_masks(self) -> bool:
+        """Whether its function may pick validation rows out of a model's outputs for all rows."""
+        names = (name for code, _ in self.calls[:1] for name in (*code.co_names, *code.co_varnames))
+        return any(
+            side_of([name]) == "val" and re.search(r"(?i)mask|idx|ind", name) for name in names
+        )
+
 
 def here() -> Site:
     calls, frame = [], sys._getframe(1)
@@ -68,12 +76,12 @@ def side_by_name(*things: object) -> Side | None:
 
 
 def side_of(names: Iterable[str]) -> Side | None:
-    """None if they speak of neither or of both. A "train_eval_set" is of training."""
+    """None if they speak of neither or of both. "Eval" may be said of either."""
     sides: set[Side] = set()
     for name in names:
         words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
         bare = (re.sub(r"^[xy](?=tr|val|test)|(set|loader|data)$", "", word) for word in words)
-        if own := {SIDES[word] for word in bare if word in SIDES}:
+        if own := {SIDES[word] for word in bare if word in SIDES and "eval" not in word}:
             sides.add("train" if "train" in own else "val")
     return sides.pop() if len(sides) == 1 else None
 

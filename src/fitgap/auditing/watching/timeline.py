@@ -156,7 +156,8 @@ class Run:
         rounds, step = source.rounds, each.step - self.first_step
         begins = not rounds or rounds[-1].step != step
         if begins:
-            beside = bool(each.reading and each.reading.trains) or len(each.rows) in self._sizes
+            beside = each.reading.trains if each.reading else each.training
+            beside |= len(each.rows) in self._sizes
             sample = each.sample if len(rounds) < _FULL_ROUNDS else None
             del rounds[_MOST_ROUNDS:]
             rounds.append(Round(step, each.weights, sample, hash(each.rows.tobytes()), beside))

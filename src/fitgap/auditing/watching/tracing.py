@@ -40,7 +40,6 @@ class Tracer(overrides.TorchFunctionMode):
 
     def __init__(self) -> None:
         self.drops: list[Drop] = []
-        self.attending: set[int] = set()  # modules that pass a rate of dropout to attention
         self.inside: list[nn.Module] = []
         self.deep = self.active = False
         self._pass: Pass | None = None
@@ -56,7 +55,7 @@ class Tracer(overrides.TorchFunctionMode):
         # Another mode might end while this one lies above it, and would then remove the wrong one.
         others = overrides._get_current_function_mode_stack()
         if not self.active and all(type(each).__name__ == "DeviceContext" for each in others):
-            self.__enter__()
+            self.__enter__()  # type: ignore[no-untyped-call]
             self.active = True
 
     def pause(self) -> None:
@@ -134,8 +133,11 @@ class Tracer(overrides.TorchFunctionMode):
                 name in _KEEP_UNITS or kind in ("reshaping", "activation")
             ):
                 self._dropped[id(result)] = result, drop
-        if kind == "attention" and (kwargs.get("dropout_p") or not is_dropout(module)):
-            self.attending.add(id(module))
+        if name == "scaled_dot_product_attention":
+            rate = args[4] if args[4:] else kwargs.get("dropout_p")
+            if rate:
+                self.drops.append(Drop(here(), module, rate, True, module.training, now, used=True))
+                now.on |= {DROPOUT} if module.training else set()
         if kind == "dropout" and (call := operations.dropping(args, kwargs)).rate:
             self.drops.append(
                 drop := Drop(here(), module, call.rate, call.training, module.training, now)

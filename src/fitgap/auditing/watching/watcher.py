@@ -3,7 +3,7 @@
 import os
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from threading import get_ident
@@ -35,6 +35,7 @@ class Optimiser:
     optimiser: torch.optim.Optimizer
     where: Site
     rates: list[float]  # the highest that each group has had
+    owns: dict[Model, bool] = field(default_factory=dict)
 
 
 class Watcher:
@@ -111,6 +112,11 @@ class Watcher:
             where = self.made_at.get(id(optimiser)) or here()
             known = self.optimisers[id(optimiser)] = Optimiser(optimiser, where, [])
             self._begin_run_if_due()
+        for model in self.models.values():
+            if model not in known.owns:
+                own = {id(each) for group in optimiser.param_groups for each in group["params"]}
+                known.owns[model] = any(id(each) in own for each in model.module.parameters())
+            model.updated = self._updates if known.owns[model] else model.updated
         rates = [float(group.get("lr") or 0) for group in optimiser.param_groups]
         known.rates = [*map(max, rates, known.rates), *rates[len(known.rates) :]]
 
@@ -212,7 +218,11 @@ class Watcher:
     def _sort(self, before: int) -> bool:
         ready = []
         while self._waiting and self._waiting[0].step < before:
-            ready.append(self._waiting.popleft())
+            each = self._waiting.popleft()
+            # Saliency maps and calibration take gradients in eval mode, but change no weight.
+            is_idle = each.learnt and not each.training and each.model.updated <= each.update
+            if not (is_idle and self.optimisers and each.model.marker is not None):
+                ready.append(each)
         begun = [self.runs[-1].add(list(each)) for _, each in groupby(ready, lambda p: p.step)]
         return any(begun)
 

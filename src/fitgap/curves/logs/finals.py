@@ -4,7 +4,7 @@ import difflib
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -89,7 +89,8 @@ def final_score(
     It is NaN if some loss had become so by then.
     """
     every = [(s, [n for n in s if not clock_of(n.rpartition(" ")[2])]) for s in sources]
-    for rule in [_called] if wanted else [_held_out, _bare, _unsided]:
+    rules: list[Callable[..., list[str]]] = [_called] if wanted else [_held_out, _bare, _unsided]
+    for rule in rules:
         for finals, names in every:
             if found := rule(names, wanted or "", rises):
                 latest = max(finals[name][0] for name in found)

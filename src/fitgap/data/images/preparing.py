@@ -140,7 +140,7 @@ def prepare_images(
         target,
         encoder,
         examples(train),
-        splits.Folds(len(train), folds, folds),
+        splits.Folds(units, folds, folds),
         examples(test),
         test_units,
         f"from {sides.test_name}" if sides.test else split,

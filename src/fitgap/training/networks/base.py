@@ -113,6 +113,10 @@ class Network(ABC):
     def pace(self, weight: str) -> Pace:
         return Pace()
 
+    def resized(self) -> dict[tuple[str, int], "Network"]:
+        """Itself and others, by ("width" or "depth", its value), in order. Empty if it is fixed."""
+        return {}
+
     def wider(self) -> "Network | None":
         """What to try if this network underfits."""
         return None

@@ -77,6 +77,12 @@ class ConvNet(base.Network):
     def wider(self) -> "ConvNet":
         return replace(self, widths=tuple(2 * width for width in self.widths))
 
+    def resized(self) -> dict[tuple[str, int], base.Network]:
+        wide = [tuple(round(share * w) for w in self.widths) for share in (0.125, 0.5, 1, 1.5)]
+        deep = [self.widths[:stages] for stages in range(1, len(self.widths) + 1)]
+        sizes = {("width", w[0]): w for w in wide} | {("depth", len(w)): w for w in deep}
+        return {key: replace(self, widths=widths) for key, widths in sizes.items()}
+
     def _layers(self) -> Iterator[tuple[int, bool, bool]]:
         """The width of each, whether it pools, and whether it adds to its input."""
         for stage, width in enumerate(self.widths):

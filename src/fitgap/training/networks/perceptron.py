@@ -79,6 +79,12 @@ class Perceptron(Network):
     def wider(self) -> "Perceptron":
         return replace(self, hidden=tuple(2 * width for width in self.hidden))
 
+    def resized(self) -> dict[tuple[str, int], Network]:
+        width, depth = self.hidden[0], len(self.hidden)
+        widths = {("width", w): (w,) * depth for w in (width // 32, width // 8, width, 2 * width)}
+        depths = {("depth", d): (width,) * d for d in (1, depth, 2 * depth)}
+        return {key: replace(self, hidden=hidden) for key, hidden in (widths | depths).items()}
+
     def read(self, inputs: Inputs, device: torch.device, view: str = PLAIN) -> Rows:
         numbers = inputs.ranks if self.waves else inputs.amounts
         flags = np.hstack([inputs.flags, inputs.value_flags]) if self.value_flags else inputs.flags

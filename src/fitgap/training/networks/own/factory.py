@@ -1,5 +1,6 @@
 """A user's function that builds their model."""
 
+import copy
 import inspect
 import math
 import os
@@ -28,6 +29,10 @@ _ROLES = {
     "outputs": re.compile(
         r"(n_?|num_|d_|dim_)?(out|outputs?|classes|labels)|out(put)?_(features|dim|size)"
     ),
+}
+_SIZES = {
+    "width": (re.compile(r"width|(n_|num_)?hidden(_dim|_size|_units)?"), (1 / 32, 1 / 8, 1, 2)),
+    "depth": (re.compile(r"depth|(n_|num_)?layers"), (1 / 3, 1, 2)),
 }
 _SOMETHING_ELSE = re.compile(r"hid|vocab|width|depth|layer|embed|drop|units|heads|config|cfg|args")
 
@@ -77,14 +82,27 @@ class Factory:
         else:
             self._source = source
             self.name = getattr(getattr(source, "func", source), "__name__", "the factory")
+        self._sizes: dict[str, int] = {}
         self._arguments((1,), 1)
+
+    def resized(self) -> dict[tuple[str, int], "Factory"]:
+        """By its arguments for width and depth, if it has any with a whole number as default."""
+        others = {}
+        for name, parameter in inspect.signature(self._function).parameters.items():
+            for axis, (form, shares) in _SIZES.items():
+                if form.fullmatch(name) and type(usual := parameter.default) is int:
+                    for value in (max(1, round(share * usual)) for share in shares):
+                        others[axis, value] = other = self if value == usual else copy.copy(self)
+                        if value != usual:
+                            other._sizes, other.name = {name: value}, f"{self.name}({name}={value})"
+        return others
 
     def __call__(self, shape: tuple[int, ...], outputs: int, seed: int) -> nn.Module:
         function, (args, kwargs) = self._function, self._arguments(shape, outputs)
         folder = self._source.path.parent if isinstance(self._source, FromFile) else None
         try:
             with own_randomness(seed), _importing_from(folder):
-                model = function(*args, **kwargs)
+                model = function(*args, **kwargs, **self._sizes)
         except Exception as error:
             raise InputError(f"{self.name} ended in {type(error).__name__}: {error}") from error
         if not isinstance(model, nn.Module):

@@ -19,7 +19,7 @@ from fitgap.remedies.evaluation import Loss
 from fitgap.remedies.flow import Flow, follow
 from fitgap.remedies.modules import evaluating, main_output, own_randomness
 from fitgap.training.hardware import training_dtype
-from fitgap.training.networks.base import Size, Weights
+from fitgap.training.networks.base import Network, Size, Weights
 from fitgap.training.networks.own.code import Code, MakeOptimiser, tensors_of
 from fitgap.training.networks.own.factory import Factory
 from fitgap.training.networks.own.feeding import Fed, feed
@@ -87,6 +87,20 @@ def own_network(
     may_round = training_dtype(device) != torch.float32 and not in_units
     network = replace(network, rounds=may_round and rehearsal.rounds_well(network))
     return network, borrowed.rate if borrowed else None
+
+
+def resized(network: Own, data: Dataset[Any]) -> dict[tuple[str, int], Network]:
+    """The sizes that its factory offers and that run."""
+    code, sizes = network.code, dict[tuple[str, int], Network]()
+    for key, factory in code.factory.resized().items():
+        with suppress(InputError):
+            same = factory is code.factory
+            other = (
+                network if same else own_network(factory, data, code.loss, code.optimiser, _CPU)[0]
+            )
+            if other.rounds or not network.rounds:
+                sizes[key] = replace(other, families=network.families)
+    return sizes
 
 
 def reads_tokens(factory: Factory, inputs: NDArray[Any]) -> bool:

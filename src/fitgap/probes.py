@@ -1,0 +1,105 @@
+"""Each question of `explain`, alone. All take what `fit` does, your own `model` included.
+
+Each runs a fit first, so for several at once use `explain`.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from fitgap.api.explaining import Probed, check_goal
+from fitgap.api.fitting import Data, fitted
+from fitgap.errors import InputError
+from fitgap.remedies.batches import model_arguments, plain_batches
+from fitgap.remedies.evaluation import as_logits
+from fitgap.remedies.flow import follow
+from fitgap.remedies.modules import call, evaluating, main_output, unwrapped
+from fitgap.study.probes import bias_variance as _bias_variance
+from fitgap.study.probes import capacity as _capacity
+from fitgap.study.probes import co_adaptation as _units
+from fitgap.study.probes import memorising as _memorising
+from fitgap.study.probes import more_data as _more_data
+from fitgap.study.probes import weights as _weights
+from fitgap.study.probes.subject import Subject
+
+Found = TypeVar("Found")
+
+
+def more_data(
+    data: Data, target: str | None = None, *, goal: float | None = None, **options: Any
+) -> Probed[_more_data.MoreData]:
+    """Forecast `fit`'s test loss with two and four times the rows, and the rows for a `goal`."""
+    check_goal(goal)
+    return _run(partial(_more_data.more_data, goal=goal), data, target, options)
+
+
+def capacity(data: Data, target: str | None = None, **options: Any) -> Probed[_capacity.Capacity]:
+    """Training and validation loss over width and depth, with and without the remedies."""
+    return _run(_capacity.capacity, data, target, options)
+
+
+def bias_variance(
+    data: Data, target: str | None = None, **options: Any
+) -> Probed[_bias_variance.BiasVariance]:
+    """Split the test loss into what other training rows would change, and the rest."""
+    return _run(_bias_variance.bias_variance, data, target, options)
+
+
+def memorising(
+    data: Data, target: str | None = None, **options: Any
+) -> Probed[_memorising.Memorising]:
+    """Train on shuffled targets."""
+    return _run(_memorising.memorising, data, target, options)
+
+
+def co_adaptation(
+    data: Data, target: str | None = None, **options: Any
+) -> Probed[_units.CoAdaptation]:
+    """Remove hidden units, singly and in pairs, from networks trained with and without dropout."""
+    return _run(_units.co_adaptation, data, target, options)
+
+
+def weights(data: Data, target: str | None = None, **options: Any) -> Probed[_weights.WeightSizes]:
+    """The norm of the weights over training, and how sensitive the outputs are to the inputs."""
+    return _run(_weights.weight_sizes, data, target, options)
+
+
+def stop_or_decay(
+    data: Data, target: str | None = None, **options: Any
+) -> Probed[_weights.StopOrDecay]:
+    """A sweep of decay, trained to the end, beside one early-stopped training."""
+    return _run(_weights.stop_or_decay, data, target, options)
+
+
+def reliance(model: nn.Module, held_out: Any) -> Probed[_units.Reliance]:
+    """Co-adaptation in a model that is already trained. `held_out` is as for `evaluate`."""
+    with evaluating(model := unwrapped(model)):
+        batches, rows = [], 0
+        for batch in plain_batches(held_out, "held-out"):
+            batches.append(model_arguments(batch, model))
+            if (rows := rows + len(batches[-1][1])) >= _units.MOST_ROWS:
+                break
+        inputs, targets = torch.utils._pytree.tree_map(lambda *parts: torch.cat(parts), *batches)
+        last, classifies = follow(model, inputs).last, not targets.is_floating_point()
+
+        def run() -> Tensor:
+            outputs = main_output(call(model, inputs)).reshape(rows, -1)
+            return as_logits(outputs, last) if classifies else outputs
+
+        def costs(outputs: Tensor) -> Tensor:
+            if classifies:
+                return -outputs.log_softmax(-1)[..., torch.arange(rows), targets.flatten().cpu()]
+            return (outputs - targets.reshape(rows, -1).cpu()).square().mean(-1)
+
+        if (removals := _units.remove_units(run, costs)) is None:
+            raise InputError("The model must end in a linear layer that reads a hidden one.")
+    return Probed(removals.as_reliance())
+
+
+def _run(
+    probe: Callable[[Subject], Found], data: Data, target: str | None, options: dict[str, Any]
+) -> Probed[Found]:
+    return Probed(probe(fitted(data, target, **options)[1]))

@@ -1,0 +1,1 @@
+"""The probes of `explain`. Each asks the engine one question, after a fit."""
