@@ -40,10 +40,12 @@ class Site(NamedTuple):
     @property
     def has_masks(self) -> bool:
         """Whether its function may pick validation rows out of a model's outputs for all rows."""
-        names = (name for code, _ in self.calls[:1] for name in (*code.co_names, *code.co_varnames))
-        return any(
-            side_of([name]) == "val" and re.search(r"(?i)mask|idx|ind", name) for name in names
-        )
+        if not self.calls:
+            return False
+        code, at = self.calls[0]
+        line = linecache.getline(code.co_filename, _position(code, at)[0] or 0)
+        masks = (n for n in (*code.co_names, *code.co_varnames) if re.search("(?i)mask|idx|ind", n))
+        return any(side_of([name]) == "val" for name in (*re.findall(r"\w+", line), *masks))
 
 
 def here() -> Site:
