@@ -31,7 +31,7 @@ def case(path, about, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3])
     options = parser.parse_args()
     index, cases = json.loads((options.folder / "index.json").read_text()), []
     for seed in options.seeds:

@@ -5,18 +5,20 @@ Each runs a fit first, so for several at once use `explain`.
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.utils import _pytree
 
 from fitgap.api.explaining import Probed, check_goal
 from fitgap.api.fitting import Data, fitted
 from fitgap.errors import InputError
 from fitgap.remedies.batches import model_arguments, plain_batches
-from fitgap.remedies.evaluation import as_logits
+from fitgap.remedies.evaluation import as_logits, is_one_hot
 from fitgap.remedies.flow import follow
-from fitgap.remedies.modules import call, evaluating, main_output, unwrapped
+from fitgap.remedies.modules import call, evaluating, main_output, tensors_in, unwrapped
 from fitgap.study.probes import bias_variance as _bias_variance
 from fitgap.study.probes import capacity as _capacity
 from fitgap.study.probes import co_adaptation as _units
@@ -26,6 +28,8 @@ from fitgap.study.probes import weights as _weights
 from fitgap.study.probes.subject import Subject
 
 Found = TypeVar("Found")
+
+_FEWEST_ROWS = 10
 
 
 def more_data(
@@ -77,26 +81,41 @@ def stop_or_decay(
 def reliance(model: nn.Module, held_out: Any) -> Probed[_units.Reliance]:
     """Co-adaptation in a model that is already trained. `held_out` is as for `evaluate`."""
     with evaluating(model := unwrapped(model)):
-        batches, rows = [], 0
-        for batch in plain_batches(held_out, "held-out"):
-            batches.append(model_arguments(batch, model))
-            if (rows := rows + len(batches[-1][1])) >= _units.MOST_ROWS:
-                break
-        inputs, targets = torch.utils._pytree.tree_map(lambda *parts: torch.cat(parts), *batches)
-        last, classifies = follow(model, inputs).last, not targets.is_floating_point()
+        inputs, targets = _first_rows(model, held_out)
+        flow, rows = follow(model, inputs), len(targets)
+        targets = (targets.argmax(1) if is_one_hot(targets) else targets).cpu()
+        is_binary = bool(((targets == 0) | (targets == 1)).all())
+        classifies = targets.numel() == rows and (
+            is_binary or main_output(flow.output).numel() > rows
+        )
 
         def run() -> Tensor:
             outputs = main_output(call(model, inputs)).reshape(rows, -1)
-            return as_logits(outputs, last) if classifies else outputs
+            return as_logits(outputs, flow.last) if classifies else outputs
 
         def costs(outputs: Tensor) -> Tensor:
             if classifies:
-                return -outputs.log_softmax(-1)[..., torch.arange(rows), targets.flatten().cpu()]
-            return (outputs - targets.reshape(rows, -1).cpu()).square().mean(-1)
+                return -outputs.log_softmax(-1)[..., torch.arange(rows), targets.flatten().long()]
+            return torch.square(outputs - targets.reshape(rows, -1)).mean(-1)
 
         if (removals := _units.remove_units(run, costs)) is None:
-            raise InputError("The model must end in a linear layer that reads a hidden one.")
+            raise InputError(
+                "The model must end in a linear layer that reads a hidden one, or in a softmax of that."
+            )
     return Probed(removals.as_reliance())
+
+
+def _first_rows(model: nn.Module, held_out: Any) -> tuple[Any, Tensor]:
+    """As one batch, so only from batches that are shaped like the first."""
+    batches = [
+        model_arguments(each, model) for each in islice(plain_batches(held_out, "held-out"), 100)
+    ]
+    shapes = [[each.shape[1:] for each in tensors_in(batch)] for batch in batches]
+    alike = (batch for batch, shape in zip(batches, shapes, strict=True) if shape == shapes[0])
+    joined = _pytree.tree_map(lambda *parts: torch.cat(parts)[: _units.MOST_ROWS], *alike)
+    if len(joined[1]) < _FEWEST_ROWS:
+        raise InputError(f"Give at least {_FEWEST_ROWS} held-out rows of one shape.")
+    return joined[0], joined[1]
 
 
 def _run(

@@ -136,6 +136,8 @@ def test_dropout_is_what_sampled_masks_give():
         (lambda: linear.fit_polynomial(X, T, 2.5), "whole"),
         (lambda: linear.ridge_path([[1], [np.nan]], [1, 2], 1), "missing"),
         (lambda: linear.ridge_path(X[:, None], T, [-1]), "0 or more"),
+        (lambda: linear.fit_polynomial(2000 + 9 * X, T, 8), "Scale them"),
+        (lambda: linear.ridge_path(np.c_[X, 1e18 * X**2], T, 1), "Standardise"),
         (lambda: linear.dropout_weights(X[:, None], T, 1), "share dropped"),
     ],
 )

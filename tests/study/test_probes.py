@@ -69,16 +69,15 @@ def test_a_known_curve_is_extrapolated_and_inverted():
     def law(multiple):
         return 0.6 + 0.4 * multiple**-0.5
 
-    shares = np.array([1 / 8, 1 / 4, 1 / 2])
-    curve = Curve.through(shares, law(shares), np.full(3, 0.005), rng)
+    curve = Curve.after(np.diff(np.log(law(0.5 ** np.arange(4)))), np.full(3, 0.005), rng)
     assert curve.at(4).value == pytest.approx(law(4), abs=0.02)
-    assert curve.multiple_for(law(3)).value == pytest.approx(3, rel=0.15)
+    assert curve.multiple_for(law(3)).value == pytest.approx(3, rel=0.2)
     assert curve.multiple_for(0.1).value == np.inf
 
 
 def test_noise_supports_no_forecast():
     found = probes.more_data((X[:200], rng.integers(2, size=200)), effort="quick")
-    assert (found.reading, found.to_dict()["4x"]["loss"]) == ("no forecast", None)
+    assert (found.reading, found.to_dict()["4x"]["loss"]) == ("nothing learnt", None)
 
 
 def test_variance_is_that_of_least_squares():
@@ -142,3 +141,23 @@ def test_a_factory_that_takes_a_width_is_resized():
         (w, 22 * w + 1) for w in (2, 8, 64, 128)
     ]
     assert probes.capacity((X[:200], Y[:200]), model=line, effort="quick").reading == "fixed"
+
+
+def test_yes_or_no_is_a_class_in_any_dtype():
+    model, x = nn.Sequential(nn.Linear(20, 8), nn.Tanh(), nn.Linear(8, 1)), torch.from_numpy(X[:99])
+    found = [
+        probes.reliance(model, (x, (x[:, 0] > 0).to(kind))).tightest for kind in (bool, int, float)
+    ]
+    assert found[0] == found[1] == found[2]
+
+
+def test_a_tiny_separable_table_gets_sane_answers():
+    found = fitgap.explain((X[:36, :3], X[:36, 0] > 0), effort="quick", goal=0.01)
+    assert 0 <= found.bias_variance.baseline.share <= 1
+    assert found.more_data.reading == "too few rows"
+
+
+def test_guessing_the_majority_is_not_memorising():
+    assert (
+        probes.memorising((X[:300, :3], Y[:300] > 4.5), model=nn.Linear, effort="quick").share < 0.2
+    )

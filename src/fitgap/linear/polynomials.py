@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from numpy.polynomial.polynomial import polyval, polyvander
 from numpy.typing import ArrayLike
 
@@ -54,13 +55,19 @@ def fit_polynomial(x: ArrayLike, t: ArrayLike, order: int, penalty: float = 0.0)
         problem(x, t, axes=1),
         int(counts(floats(order, "The order", 0), "The order")[0]),
     )
+    penalties = np.full(min(degree, _HIGHEST_ORDER) + 1, floats(penalty, "The penalty", 0, least=0))
+    unstable = InputError(f"Order {degree} is too high for these x. Scale them to about -1 to 1.")
     with np.errstate(over="ignore"):
         if degree > _HIGHEST_ORDER or not np.isfinite(np.abs(x).max() ** (2.0 * degree) * len(x)):
-            raise InputError(
-                f"Order {degree} is too high for these x. Scale them to about -1 to 1."
-            )
-    penalties = np.full(degree + 1, floats(penalty, "The penalty", 0, least=0))
-    return Polynomial(solve(np.asarray(polyvander(x, degree), np.float64), t, penalties))
+            raise unstable
+    fit = Polynomial(solve(np.asarray(polyvander(x, degree), np.float64), t, penalties))
+    # Powers of x can lose every digit; a better basis shows what the error should have been.
+    if np.ptp(x) and (not penalty or np.abs(x).max() ** degree > 1e15 * penalty**0.5):
+        basis = legvander(2 * (x - x.min()) / np.ptp(x) - 1, degree)
+        least = np.sqrt(np.mean((basis @ np.linalg.lstsq(basis, t)[0] - t) ** 2))
+        if penalty or fit.error(x, t) > least + 1e-4 * np.abs(t).max():
+            raise unstable
+    return fit
 
 
 def error_by_order(
@@ -94,6 +101,8 @@ def weight_table(fits: Mapping[str, Polynomial]) -> "pd.DataFrame":
 
 
 def _errors(at: ArrayLike, fits: Iterable[tuple[Points, int, float]], test: Points) -> Errors:
+    if len(test) != 2 or np.ndim(test[0]) != 1:
+        raise InputError("Give the training points and the test points, each as (x, t).")
     fitted = ((fit_polynomial(*points, order, penalty), points) for points, order, penalty in fits)
     errors = np.array([(fit.error(*points), fit.error(*test)) for fit, points in fitted])
     return Errors(np.asarray(at, np.float64), errors[:, 0], errors[:, 1])

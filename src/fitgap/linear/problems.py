@@ -71,6 +71,10 @@ def spectrum(x: Floats, penalty: float = 0.0, centred: bool = False) -> Spectrum
         if is_tall:
             return Spectrum(x @ (vectors / values), values, vectors.__matmul__)
         return Spectrum(vectors, values, lambda parts: x.T @ ((vectors / values) @ parts))
+    x = x * (np.ptp(x, axis=0) > 0) if centred else x  # what is left of a constant is rounding
+    sizes = np.linalg.norm(x, axis=0)
+    if ((sizes**2 > 1e-6 * penalty) & (sizes < 1e-11 * sizes.max())).any():
+        raise InputError("The columns of X differ in size by over 1e11. Standardise them.")
     left, values, right = np.linalg.svd(x, full_matrices=False)
     rank = min(int((values > values[0] * max(x.shape) * _EPSILON).sum()), len(x) - centred)
     return Spectrum(left[:, :rank], values[:rank], right[:rank].T.__matmul__)

@@ -60,4 +60,4 @@ def weight_print(tensor: Tensor) -> int:
 
 @cache
 def _factors(bits: int) -> Prints:
-    return np.random.default_rng(0).integers(2**64, size=2**bits, dtype=np.uint64) | np.uint64(1)
+    return np.random.default_rng(0).integers(2**63, size=2**bits, dtype=np.uint64) * 2 + 1

@@ -55,7 +55,7 @@ def _(found: Capacity) -> list[Chart]:
 
 @charts.register
 def _(found: BiasVariance) -> list[Chart]:
-    bars = {}
+    bars: dict[str, Estimate] = {}
     for name, parts in (("baseline", found.baseline), ("remedies", found.regularised)):
         bars |= {f"{name}: bias and noise": parts.bias, f"{name}: variance": parts.variance}
     return [_bars(bars, "part of the test log loss or squared error")]
@@ -72,7 +72,7 @@ def _(found: Memorising) -> list[Chart]:
 def _(found: CoAdaptation) -> list[Chart]:
     if not (found.baseline and found.with_dropout):
         return []
-    bars = {}
+    bars: dict[str, Estimate] = {}
     for name, each in (("baseline", found.baseline), ("dropout", found.with_dropout)):
         bars |= {
             f"{name}: one unit": each.single,

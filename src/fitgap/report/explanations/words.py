@@ -37,8 +37,10 @@ def sentence(record: object) -> str:
 
 @sentence.register
 def _(found: MoreData) -> str:
-    if found.reading == "no forecast":
-        return "The curve supports no forecast: the rows are too few, or nothing was learnt."
+    if found.reading == "too few rows":
+        return "Probably, but the rows are too few for a curve that supports a forecast."
+    if found.reading == "nothing learnt":
+        return "The curve supports no forecast: the model hardly beats a constant guess."
     twice, more = (ranged(found.forecasts[multiple]) for multiple in (2, 4))
     return (
         f"{'Yes' if found.reading == 'falling' else 'Hardly'}: from {readable(found.loss)}, test "
@@ -51,8 +53,9 @@ def _(found: Capacity) -> str:
     if not (found.best and found.gain):
         return "Its size cannot be varied: a factory needs a `width` or `depth` with a default."
     other = f"a {found.best.axis} of {found.best.value}"
-    if found.reading == "about right":
-        return f"Neither: the best other size, {other}, gains only {ranged(found.gain)}."
+    if found.reading in ("about right", "unclear"):
+        answer = "Neither" if found.reading == "about right" else "Too few rows to tell"
+        return f"{answer}: the best other size, {other}, would gain {ranged(found.gain)}."
     return f"{found.reading.capitalize()}: {other} lowers validation loss by {ranged(found.gain)}."
 
 
@@ -106,7 +109,7 @@ def _(found: Reliance) -> str:
 
 @sentence.register
 def _(found: WeightSizes) -> str:
-    answer = "Yes" if found.gain.interval[0] > 0 else "Not clearly"
+    answer = {"helped": "Yes", "hurt": "No"}.get(found.gain.reading(-1) or "", "Not clearly")
     start, end = map(readable, (found.baseline.norms[0], found.baseline.norm.value))
     return (
         f"{answer}: their norm goes from {start} to {end}; stopping early leaves it at "
@@ -118,6 +121,8 @@ def _(found: WeightSizes) -> str:
 @sentence.register
 def _(found: StopOrDecay) -> str:
     answer = {"helped": "Decay", "hurt": "Stop early"}.get(found.lead.reading(-1) or "", "Either")
+    if answer != "Decay" and found.stopped.steps >= 0.95 * found.best.steps:
+        answer = "Neither, since it improves to the end"
     return (
         f"{answer}: a decay of {found.best.decay:g} gives {readable(found.best.loss.value)} after "
         f"{len(found.sweep)} trainings of {found.best.steps:,} steps, and stopping gives "
@@ -128,8 +133,10 @@ def _(found: StopOrDecay) -> str:
 def asides(found: object) -> Iterator[str]:
     """What else a record has to tell."""
     if isinstance(found, MoreData):
-        if found.rows_needed and found.goal is not None:
-            yield f"A test loss of {found.goal:g} takes {_rows(found.rows_needed)}."
+        if found.goal is not None:
+            met = "is met already" if found.goal >= found.loss else "cannot be forecast"
+            needs = f"takes {_rows(found.rows_needed)}" if found.rows_needed else met
+            yield f"A test loss of {found.goal:g} {needs}."
         if found.remedies_worth:
             rows = _rows(found.remedies_worth, "more ")
             yield f"To match the remedies, the baseline would need {rows}."

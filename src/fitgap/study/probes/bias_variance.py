@@ -54,4 +54,6 @@ def decompose(first: Values, second: Values, labels: Values, classifies: bool) -
     else:
         total = np.mean([(each[..., 0] - labels) ** 2 for each in (first, second)], axis=0)
         variance = (first - second)[..., 0] ** 2 / 2
-    return Parts(mean_of(total - variance), mean_of(variance))
+    # Doubling is exact only for small disagreements, and no part can exceed the whole.
+    variance *= min(1, total.mean() / max(variance.mean(), 1e-300))
+    return Parts(mean_of(total - variance).within(0, np.inf), mean_of(variance).within(0, np.inf))

@@ -11,9 +11,9 @@ from fitgap.study.trials import Trial
 from fitgap.training.networks.own.network import Own
 from fitgap.training.networks.own.probing import resized
 
-Reading = Literal["too small", "too big", "about right", "fixed"]
+Reading = Literal["too small", "too big", "about right", "unclear", "fixed"]
 
-_FOLDS, _WORTH_IT = 3, 0.02
+_FOLDS, _WORTH_IT, _MUCH = 3, 0.02, 0.15
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ def capacity(subject: Subject) -> Capacity:
     others = [index for index, size in enumerate(sizes) if not size.is_own]
     best = min(others, key=lambda index: np.nan_to_num(losses[index].mean(), nan=np.inf))
     gain = mean_of(losses[present] - losses[best])
-    reading: Reading = "about right"
+    reading: Reading = (
+        "about right" if gain.interval[1] < _MUCH * losses[present].mean() else "unclear"
+    )
     if gain.interval[0] > 0 and gain.value > _WORTH_IT * losses[present].mean():
         reading = "too small" if sizes[best].weights > sizes[present].weights else "too big"
     return Capacity(reading, tuple(sizes), sizes[best], gain)

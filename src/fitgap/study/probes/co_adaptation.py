@@ -90,9 +90,11 @@ def remove_units(run: Callable[[], Tensor], costs: Costs) -> Removals | None:
     units, weights = last.units - last.units.mean(0), last.weights
     if weights.shape[1] < outputs.shape[1]:  # one score for two classes
         weights = torch.cat([torch.zeros_like(weights), weights], dim=1)
-    # Whatever follows the layer is taken to be a scale; a softmax's shift changes no loss.
+    # Only a scale may follow the layer, or a softmax, whose shift changes no loss.
     linear, actual = (_centred(each) for each in (units @ weights, outputs))
     scale = (linear * actual).sum() / linear.square().sum().clamp(min=1e-30)
+    if (actual - scale * linear).norm() > 0.05 * actual.norm():
+        return None
     parts, before = scale * units.T[:, :, None] * weights[:, None], costs(outputs)
 
     def rises(removed: Tensor) -> Tensor:

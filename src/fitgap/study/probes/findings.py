@@ -67,19 +67,15 @@ class Explained:
                 measured[Step(remedy, why)] = lines[remedy].gain
         kind = "images" if study.images else "table" if study.features else None
         prescribed = remedies_for(study.diagnosis.verdict, self.signs, kind, study.recipe.remedies)
-        reasons = {
-            step.remedy: step.reason
-            for step in prescribed
-            if step.remedy in map(_REMEDY.get, self.signs)
-        }
-        steps = [
-            Step(step.remedy, f"{step.reason} {reasons.get(step.remedy, '')}".strip())
-            for step in sorted(measured, key=lambda step: -measured[step])
-        ]
-        # The search has already tried the remedies, and the curve has judged more data.
-        settled = {*lines, *(step.remedy for step in steps), "more_data", "capacity"}
-        steps += [step for step in prescribed if step.remedy not in settled]
-        return steps or [Step("better_inputs", _NOTHING_HELPS)]
+        steps = sorted(measured, key=lambda step: -measured[step])
+        # What the search, the sizes or the curve judged needs no guess, unless a probe backs it.
+        settled = {*lines, "capacity", *["more_data"] * bool(self.more_data.forecasts)}
+        settled -= {_REMEDY[sign] for sign in self.signs}
+        settled |= {step.remedy for step in steps}
+        guesses = [step for step in prescribed if step.remedy not in settled]
+        if self.more_data.reading == "too few rows":
+            guesses.sort(key=lambda step: step.remedy != "more_data")
+        return [*steps, *guesses] or [Step("better_inputs", _NOTHING_HELPS)]
 
     def _beyond_the_fit(self) -> list[tuple[Step, float]]:
         found, data, size = [], self.more_data, self.capacity
@@ -94,7 +90,7 @@ class Explained:
                     fall,
                 )
             )
-        if size.best and size.gain and size.reading != "about right":
+        if size.best and size.gain and size.reading in ("too small", "too big"):
             gain = readable(size.gain.value)
             why = f"A {size.best.axis} of {size.best.value} took {gain} off validation loss."
             found.append((Step("capacity", why), size.gain.value))

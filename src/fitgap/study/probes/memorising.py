@@ -24,11 +24,12 @@ class Memorising:
     train: Estimate
     test: Estimate
     chance: float
+    majority: float  # what a constant guess would score
 
     @property
     def share(self) -> float:
-        """Of the way from chance to a perfect fit."""
-        return (self.train.value - self.chance) / (1 - self.chance)
+        """Of the way from a constant guess to a perfect fit."""
+        return (self.train.value - self.majority) / (1 - self.majority)
 
 
 def memorising(subject: Subject) -> Memorising:
@@ -55,7 +56,8 @@ def memorising(subject: Subject) -> Memorising:
         own = team.predict_each(data.train.inputs.take(fold.train), setting.objective)
         fitted.append(merits(own, labels[fold.train]).mean())
     tested = merits(subject.predict(trial.team), subject.test_labels)
-    chance = float(np.sum((np.unique(labels, return_counts=True)[1] / len(labels)) ** 2))
-    classifies = bool(data.target.classes)
+    shares = np.unique(labels, return_counts=True)[1] / len(labels) * bool(data.target.classes)
     train = mean_of(np.array(fitted)).within(-np.inf, 1)
-    return Memorising(len(folds[0].train), train, mean_of(tested), chance * classifies)
+    return Memorising(
+        len(folds[0].train), train, mean_of(tested), float(shares @ shares), float(shares.max())
+    )

@@ -11,10 +11,10 @@ from fitgap.seeding import stream
 from fitgap.study.probes.subject import Subject
 from fitgap.study.trials import Trial
 
-Reading = Literal["falling", "level", "no forecast"]
+Reading = Literal["falling", "level", "too few rows", "nothing learnt"]
 
 _SHARES, _FEWEST_ROWS = (1 / 8, 1 / 4, 1 / 2), 15
-_LUCK_OF_A_FIT = 0.02  # how much the loss of `fit` varies between training sets of one size
+_LUCK_OF_A_FIT = 0.03  # how much the loss of `fit` varies between training sets of one size
 
 
 @dataclass(frozen=True)
@@ -46,22 +46,20 @@ def more_data(subject: Subject, goal: float | None = None) -> MoreData:
     # With fewer rows a network may need to stop early, and `fit` would find that out.
     losses = np.array([_held_out(subject, each.with_better_stopping()) for each in trials])
     curve = {int(s * fold_rows): mean_of(each) for s, each in zip(shares, losses, strict=True)}
-    ratios = losses[:-1] / losses[-1].mean()
-    errors = ((losses[:-1] - losses[-1]) / losses[-1].mean()).std(axis=1, ddof=1) / len(
-        subject.folds
-    ) ** 0.5
-    learns = loss < 0.98 * study.references["constant"]["loss"]
-    if len(shares) < 3 or not (learns and np.isfinite(losses).all()):
-        return MoreData("no forecast", rows, loss, curve, {}, None, goal, None)
+    if len(shares) < 3:
+        return MoreData("too few rows", rows, loss, curve, {}, None, goal, None)
+    if not (loss < 0.98 * study.references["constant"]["loss"] and np.isfinite(losses).all()):
+        return MoreData("nothing learnt", rows, loss, curve, {}, None, goal, None)
 
-    fitted = Curve.through(
-        np.array(shares[:-1]), ratios.mean(axis=1), errors, stream(study.seed, "curve")
-    )
+    means = losses.mean(axis=1, keepdims=True)
+    falls = np.diff((np.log(means) + losses / means)[::-1], axis=0)  # to first order, by fold
+    errors = falls.std(axis=1, ddof=1) / len(subject.folds) ** 0.5
+    fitted = Curve.after(falls.mean(axis=1), errors, stream(study.seed, "curve"))
     noise = _noise(subject)
     forecasts = {multiple: fitted.at(multiple, noise).times(loss) for multiple in (2, 4)}
     gain = float(losses[-1].mean() / _held_out(subject, baseline).mean())
-    worth = fitted.multiple_for(gain).times(rows, -rows) if gain < 1 else None
-    needed = None if goal is None else fitted.multiple_for(goal / loss).times(rows)
+    worth = fitted.multiple_for(gain).times(rows, -rows) if gain < 0.99 else None
+    needed = None if goal is None or goal >= loss else fitted.multiple_for(goal / loss).times(rows)
     reading: Reading = "falling" if fitted.at(4).value < 0.98 else "level"
     return MoreData(reading, rows, loss, curve, forecasts, worth, goal, needed)
 
@@ -80,7 +78,8 @@ def _noise(subject: Subject) -> float:
     """A larger table brings other test rows too, unless they were given apart."""
     costs = subject.metric.costs(subject.predictions, subject.data.test.labels)
     units = np.unique(subject.data.test_units, return_inverse=True)[1]
-    error = float(np.linalg.norm(np.bincount(units, costs - costs.mean())) / costs.sum())
+    by_row = costs - costs.mean()  # few groups show too little of their scatter
+    error = float(max(map(np.linalg.norm, (by_row, np.bincount(units, by_row)))) / costs.sum())
     error *= 1 if subject.data.target.classes else 0.5  # of a root
     share = 0.5 if subject.data.split.startswith("from ") else 1.15
     return float(np.hypot(_LUCK_OF_A_FIT, share * error))

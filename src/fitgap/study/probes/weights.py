@@ -61,8 +61,8 @@ class StopOrDecay:
 
 def weight_sizes(subject: Subject) -> WeightSizes:
     baseline, stopped, _, best = _trained(subject)
-    treated = (_treated(subject, trial) for trial in (baseline, stopped, best))
-    return WeightSizes(baseline.curves.at, *treated, gain=_lead(subject, best, baseline))  # type: ignore[misc]
+    plain, early, decayed = (_treated(subject, trial) for trial in (baseline, stopped, best))
+    return WeightSizes(baseline.curves.at, plain, early, decayed, _lead(subject, best, baseline))
 
 
 def stop_or_decay(subject: Subject) -> StopOrDecay:
