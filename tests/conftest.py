@@ -2,10 +2,17 @@ import pytest
 from hypothesis import settings
 
 import fitgap
+from fitgap.remedies.modules import own_randomness
 from samples import customers, hooks, numbers, save_folder
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    with own_randomness(0):
+        yield
 
 
 @pytest.fixture(scope="session")

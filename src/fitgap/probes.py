@@ -100,7 +100,7 @@ def reliance(model: nn.Module, held_out: Any) -> Probed[_units.Reliance]:
 
         if (removals := _units.remove_units(run, costs)) is None:
             raise InputError(
-                "The model must end in a linear layer that reads a hidden one, or in a softmax of that."
+                "The model must end in a linear layer, or its softmax, after a hidden one."
             )
     return Probed(removals.as_reliance())
 

@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader, Dataset, TensorDataset, default_collate
 
 import fitgap
 
-X, Y = torch.randn(90, 8), torch.randint(2, (90,))
+X, Y = torch.randn(90, 8, generator=torch.Generator().manual_seed(0)), torch.arange(90) % 2
 SHARED = np.random.default_rng(0)
 
 

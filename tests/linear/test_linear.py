@@ -83,8 +83,17 @@ def test_it_agrees_with_scikit_learn(shape):
     assert ours.degrees_of_freedom[50] == pytest.approx(np.trace(hat))
 
 
-def test_ill_conditioned_data_against_exact_fractions():
-    x, penalty = np.vander(np.linspace(0, 1, 30), 11)[:, :-1], 1e-13
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.vander(np.linspace(0, 1, 30), 11)[:, :-1],
+        np.random.default_rng(1).normal(3, 1, (30, 10)) * np.logspace(-4, 5, 10),
+        np.random.default_rng(1).normal(1e6, 1, (30, 10)),
+    ],
+    ids=["nearly dependent", "unlike sizes", "far from zero"],
+)
+def test_ill_conditioned_data_against_exact_fractions(x):
+    penalty = 1e-13
     y = np.random.default_rng(0).normal(size=30)
     exact, wanted = (np.vectorize(Fraction, otypes=[object])(each) for each in (x, y))
     exact = exact - exact.sum(axis=0) / 30

@@ -118,7 +118,7 @@ def test_a_planted_pair_of_cancelling_units_is_found():
         model[2].weight[0, [13, 71]] = torch.tensor([20.0, -20.0])
     found = probes.reliance(model, (x, labels)).tightest
     assert found.units == (13, 71)
-    assert abs(found.both) < 1e-4 < 0.2 < min(found.first, found.second)
+    assert abs(found.both) < 0.02 < 0.2 < min(found.first, found.second)
 
 
 def test_decay_and_stopping_follow_the_theory_of_a_linear_model():

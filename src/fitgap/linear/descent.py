@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fitgap.errors import InputError
-from fitgap.linear.problems import Floats, counts, floats, problem, spectrum
+from fitgap.linear.problems import Floats, counts, floats, problem
+from fitgap.linear.spectra import spectrum
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def descent_path(X: ArrayLike, y: ArrayLike, learning_rate: float, steps: ArrayL
             f"Descent diverges at a learning rate of {rate:g}: on this data it must be below "
             f"{limit:.6g}. Lower it, or standardise the columns."
         )
-    optimum = parts.left.T @ given.reshape(len(x), -1) / parts.values[:, None]
+    optimum = parts.along(given.reshape(len(x), -1)) / parts.values[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         left, gentle = (1 - rate * curvature) ** times, rate * curvature < 0.5
         reached = np.where(gentle, -np.expm1(times * np.log1p(-rate * curvature)), 1 - left)

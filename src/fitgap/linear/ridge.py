@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fitgap.errors import InputError
-from fitgap.linear.problems import Floats, Spectrum, floats, problem, spectrum
+from fitgap.linear.problems import Floats, floats, problem
+from fitgap.linear.spectra import Spectrum, spectrum
 
 _BLOCK = 50_000  # values; few enough to stay in cache
 
@@ -57,9 +58,9 @@ def ridge_path(
     if len(x) < 2:
         raise InputError("Leaving one row out needs at least two.")
     targets = given.reshape(len(x), -1)
-    x_mean, y_mean = x.mean(axis=0) * intercept, targets.mean(axis=0) * intercept
-    parts, targets = spectrum(x - x_mean, strengths.min(), intercept), targets - y_mean
-    along, squares = parts.left.T @ targets, parts.values[:, None] ** 2
+    x_mean, y_mean = np.full(len(x), intercept / len(x)) @ x, targets.mean(axis=0) * intercept
+    parts, targets = spectrum(x, x_mean if intercept else None), targets - y_mean
+    along, squares = parts.along(targets), parts.values[:, None] ** 2
 
     def solutions(at: Floats) -> tuple[Floats, Floats]:
         shrunk = (parts.values[:, None] / (squares + at))[:, :, None] * along[:, None]
@@ -84,15 +85,16 @@ def _left_out_errors(
     """
     rows, totals = len(targets), np.zeros(lost.shape[1])
     has_rest = len(parts.values) + intercept < rows  # directions that no weight can reach
-    size = max(64, _BLOCK // max(lost.shape))
+    size, pulls = max(256, _BLOCK // max(lost.shape)), [lost * each[:, None] for each in along.T]
     for start in range(0, rows, size):
-        left, wanted = parts.left[start : start + size], targets[start : start + size]
+        left = parts.left(block := slice(start, start + size))
         squared = left * left
         slack = squared @ lost
-        slack += has_rest * (1 - intercept / rows - squared.sum(axis=1, keepdims=True)).clip(0)
-        unreached = has_rest * (wanted - left @ along)
-        for output in range(targets.shape[1]):
-            residuals = left @ (lost * along[:, output, None])
+        unreached = (targets[block] - left @ along) * has_rest
+        if has_rest:
+            slack += (1 - intercept / rows - squared @ np.ones((len(lost), 1))).clip(0)
+        for output, pull in enumerate(pulls):
+            residuals = left @ pull
             residuals += unreached[:, output, None]
             with np.errstate(divide="ignore", invalid="ignore"):
                 residuals /= slack
