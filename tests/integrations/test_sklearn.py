@@ -1,20 +1,22 @@
 import numpy as np
-import pytest
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from fitgap import FitgapClassifier, FitgapRegressor
+from fitgap.jobs.workers import own_pool
 from samples import customers, numbers
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("kind", [FitgapClassifier, FitgapRegressor])
-def test_scikit_learns_own_checks_pass(kind):
-    results = check_estimator(kind(effort="quick"), on_fail=None)
-    assert len(results) > 40
-    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+def test_scikit_learns_own_checks_pass():
+    def check(kind):
+        results = check_estimator(kind(effort="quick"), on_fail=None, on_skip=None)
+        return len(results), [r["check_name"] for r in results if r["status"] == "failed"]
+
+    with own_pool(2) as pool:  # each takes a minute
+        for count, failed in pool.map(check, [FitgapClassifier, FitgapRegressor]):
+            assert (count > 40, failed) == (True, [])
 
 
 def test_a_frame_with_text_dates_and_gaps_is_cross_validated():

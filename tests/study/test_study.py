@@ -5,9 +5,9 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import log_loss, root_mean_squared_error, zero_one_loss
 
 import fitgap
+from fitgap.attribution.intervals import Estimate
 from fitgap.data.dataset import Request, prepare
 from fitgap.remedies.recipe import REMEDIES
-from fitgap.study.gains import _reading
 from samples import SHARED, customers, numbers
 
 
@@ -101,11 +101,11 @@ def test_an_underfitting_network_is_offered_more_capacity():
         (0.1, 0.3, "helped"),
         (-0.3, -0.1, "hurt"),
         (-0.005, 0.008, "no detectable effect"),
-        (-0.005, 0.2, "too few rows to tell"),
+        (-0.005, 0.2, None),
     ],
 )
 def test_readings(low, high, reading):
-    assert _reading(low, high, negligible=0.01) == reading
+    assert Estimate(0, (low, high)).reading(negligible=0.01) == reading
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs the shared tables")

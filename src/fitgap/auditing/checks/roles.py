@@ -23,7 +23,9 @@ class Scoring:
 
     @property
     def side(self) -> Side | None:
-        return self.source.side or self.source.site.side
+        return self.source.side or self.source.site.side(
+            each.site for each in self.run.first.values()
+        )
 
     @cached_property
     def batches(self) -> list[Prints]:

@@ -30,10 +30,14 @@ class Site(NamedTuple):
         shown = path.relative_to(_start()) if path.is_relative_to(_start()) else path
         return f"{shown}:{_position(code, at)[0]}"
 
-    @property
-    def side(self) -> Side | None:
-        """By the words of the nearest call that speaks of one side, or else of its function."""
-        spoken = (side_of(re.findall(r"\w+", _arguments(*call))) for call in self.calls)
+    def side(self, training: Iterable["Site"]) -> Side | None:
+        """By the words of the nearest call that speaks of one side, or else of its function.
+
+        A call that leads to `training` as well says nothing.
+        """
+        shared = {call for site in training for call in site.calls}
+        own = (call for call in self.calls if call not in shared)
+        spoken = (side_of(re.findall(r"\w+", _arguments(*call))) for call in own)
         named = side_of(code.co_name for code, _ in self.calls[:1] if "train" not in code.co_name)
         return next(filter(None, spoken), named)
 
