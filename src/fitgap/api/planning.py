@@ -50,7 +50,7 @@ def plan_fit(
     )
     dropped = tuple(str(name) for name in names if name is not None)
     task, seed, preset, size = (
-        asked.task or (own and own.task),
+        asked.task or (own.task if own else None),
         asked.seed,
         asked.images,
         asked.image_size,
@@ -73,9 +73,9 @@ def plan_fit(
     else:
         dataset = prepare(data, test, Request(target, task, group, time, dropped), seed)
         _refuse("a table", images=preset, backbone=asked.backbone, image_size=size)
-    if own:
-        return *plan_own(dataset, own, asked.effort, preset, device), None
-    return dataset, plan_for_table(dataset, asked.effort), None
+        if not own:
+            return dataset, plan_for_table(dataset, asked.effort), None
+    return *plan_own(dataset, own, asked.effort, preset, device), None
 
 
 def _own_request(asked: SimpleNamespace) -> OwnRequest | None:

@@ -62,7 +62,7 @@ def _tall(x: Floats, mean: Floats | None) -> Spectrum | None:
     offset = shift @ rotation
 
     def left(rows: slice) -> Floats:
-        block = x[rows] @ rotation
+        block: Floats = x[rows] @ rotation
         block -= offset
         return block
 
@@ -85,7 +85,7 @@ def _wide(x: Floats, mean: Floats | None) -> Spectrum | None:
 
     def to_weights(parts: Floats) -> Floats:
         dual = left @ (parts / values[:, None])
-        return x.T @ (dual if mean is None else dual - dual.mean(axis=0))
+        return np.asarray(x.T @ (dual if mean is None else dual - dual.mean(axis=0)))
 
     return Spectrum(values, left.__getitem__, left.T.__matmul__, to_weights)
 

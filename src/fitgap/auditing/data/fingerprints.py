@@ -60,4 +60,5 @@ def weight_print(tensor: Tensor) -> int:
 
 @cache
 def _factors(bits: int) -> Prints:
-    return np.random.default_rng(0).integers(2**63, size=2**bits, dtype=np.uint64) * 2 + 1
+    halves = np.random.default_rng(0).integers(2**63, size=2**bits, dtype=np.uint64)
+    return np.asarray(2 * halves + 1, np.uint64)
