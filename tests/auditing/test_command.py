@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,14 @@ def test_a_run_that_is_cut_short_leaves_every_file_as_it_was(audit, ending):
         audit("train.py", each_epoch="; ".join(acts)).stdout.split()
     )
     assert files() == before
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="needs a RAM disk")
+def test_a_checkpoint_on_the_ram_disk_is_put_back(audit):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        (best := Path(folder, "best.pt")).write_bytes(b"finished")
+        audit("train.py", each_epoch=f"torch.save(model.state_dict(), {str(best)!r})")
+        assert best.read_bytes() == b"finished"
 
 
 def test_the_trainers_checkpoints_are_not_rotated_away(audit):

@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import Any
 
 _JOURNAL = "journal.jsonl"
-_NO_FILES, _REMADE = ("/dev/", "/proc/", "/sys/"), ("/__pycache__/", "/torchinductor_", "/pymp-")
+_NO_FILES = re.compile(r"/(dev/(?!shm/)|proc/|sys/)")  # /dev/shm is a disk like any other
+_REMADE = ("/__pycache__/", "/torchinductor_", "/pymp-")
 _WRITES = os.O_WRONLY | os.O_RDWR
 
 
@@ -79,8 +80,10 @@ class Keeper:
     def _keep(self, path: str) -> None:
         if path in self._seen or getattr(self._local, "busy", False):
             return
-        if (path.startswith((*_NO_FILES, str(self._folder)))) or any(
-            each in path for each in _REMADE
+        if (
+            _NO_FILES.match(path)
+            or path.startswith(str(self._folder))
+            or any(each in path for each in _REMADE)
         ):
             return
         self._local.busy = True
