@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,13 @@ def check_output_file(path: Path, suffix: str, data: Path, option: str = "--out"
     check_writable(path.parent)
     if path.exists() and data.exists() and path.samefile(data):
         raise InputError(f"{path} is the input. Choose another {option}.")
+
+
+def check_output_folder(folder: Path, is_ours: Callable[[Path], bool], refusal: str) -> None:
+    """Results may go to a new or empty folder, or over earlier ones of their kind."""
+    check_writable(folder)
+    if folder.is_dir() and not is_ours(folder) and any(folder.iterdir()):
+        raise InputError(f"{folder} holds other files and {refusal}")
 
 
 def json_values(record: Mapping[str, Any]) -> dict[str, Any]:

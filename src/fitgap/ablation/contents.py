@@ -1,7 +1,6 @@
 """Marks of what a function may depend on: its code, and all that it refers to."""
 
 import dis
-import hashlib
 import inspect
 from contextlib import suppress
 from functools import partial
@@ -21,7 +20,7 @@ def marks_of(value: Any) -> dict[str, str]:
     """A mark for each function and for each name that one reads, so that they change apart."""
     walk = _Walk()
     own = walk.mark(value, 0)
-    return {"itself": _digest(own.encode()), **walk.marks}
+    return {"itself": inputs.digest(own.encode()), **walk.marks}
 
 
 class _Walk:
@@ -44,7 +43,7 @@ class _Walk:
                 content = (
                     repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
                 )
-                return f"{array.shape} {_digest(content)}"
+                return f"{array.shape} {inputs.digest(content)}"
         parts = [self.mark(each, depth + 1) for each in _parts(value)[:_LONGEST]]
         return repr(sorted(parts) if isinstance(value, set | frozenset) else parts)
 
@@ -75,7 +74,7 @@ class _Walk:
         return name
 
     def _note(self, key: str, mark: str) -> None:
-        self.marks[key] = _digest(f"{self.marks.get(key)}{mark}".encode())
+        self.marks[key] = inputs.digest(f"{self.marks.get(key)}{mark}".encode())
 
 
 def _parts(value: Any) -> list[Any]:
@@ -95,7 +94,3 @@ def _parts(value: Any) -> list[Any]:
 def _instructions(code: CodeType) -> list[dis.Instruction]:
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
     return [*dis.get_instructions(code), *(step for each in inner for step in _instructions(each))]
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]

@@ -15,6 +15,10 @@ _SETTINGS = re.compile(r".*(conf|param|setting).*\.json|.*\.(ini|cfg)")
 _MOST_FILES, _MOST_HASHED = 2000, 20_000_000
 
 
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def stamps_of_inputs(command: Sequence[str], apart_from: Path) -> dict[str, Stamp]:
     """Files and folders that it names; code and settings in this folder and the script's."""
     words = [word.rpartition("=")[2] for word in command]
@@ -47,7 +51,7 @@ def is_code(file: Path) -> bool:
 def _fingerprint(file: str, stamp: Stamp) -> str:
     if stamp[0] > _MOST_HASHED or not os.access(file, os.R_OK):
         return str(stamp)
-    return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
+    return digest(Path(file).read_bytes())
 
 
 def _stamp(file: str) -> Stamp | None:

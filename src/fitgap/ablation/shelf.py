@@ -1,14 +1,13 @@
 """Finished trainings on disk, a folder each."""
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fitgap.errors import InputError
-from fitgap.output import check_writable, write_files
+from fitgap.ablation.inputs import digest
+from fitgap.output import check_output_folder, write_files
 
 _TRAININGS, _RECORD = "trainings", "training.json"
 
@@ -20,16 +19,15 @@ class Shelf:
     root: Path
 
     def __post_init__(self) -> None:
-        check_writable(self.root)
-        if self.root.is_dir() and any(self.root.iterdir()) and not self.holds_a_study:
-            raise InputError(f"{self.root} holds other files and is not a study. Choose another.")
+        refusal = "is not a study. Choose another."
+        check_output_folder(self.root, lambda _: self.holds_a_study, refusal)
 
     @property
     def holds_a_study(self) -> bool:
         return (self.root / _TRAININGS).is_dir()
 
     def folder(self, key: object) -> Path:
-        return self.root / _TRAININGS / hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]
+        return self.root / _TRAININGS / digest(json.dumps(key).encode())
 
     def read(self, key: object) -> dict[str, Any]:
         """Empty if there is no whole record."""

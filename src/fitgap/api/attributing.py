@@ -17,7 +17,7 @@ from fitgap.ablation.procedure import Ablating, Ablation
 from fitgap.ablation.shelf import Shelf
 from fitgap.ablation.trainings import Factors
 from fitgap.errors import InputError
-from fitgap.jobs.workers import own_pool, usable_cores
+from fitgap.jobs.workers import cores_per_job, own_pool
 from fitgap.output import json_values, write_files
 from fitgap.report.ablations import words
 
@@ -133,7 +133,7 @@ class CommandStudy:
         reuse: Reuse,
     ) -> "CommandStudy":
         factors, chosen = _checked(factors, seeds, jobs)
-        threads = max(1, usable_cores() // jobs) if jobs > 1 else None
+        threads = cores_per_job(jobs) if jobs > 1 else None
         trainer = Command(command, log, score, maximize, Shelf(out), reuse, threads)
         trainer.check(factors, jobs)
         study = Ablating(trainer, factors, chosen)

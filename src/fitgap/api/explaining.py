@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from fitgap.api.fitting import Data, fitted
 from fitgap.curves.prescribing import Step
 from fitgap.errors import InputError
-from fitgap.output import check_writable, json_values, write_files
+from fitgap.output import check_output_folder, json_values, write_files
 from fitgap.report.explanations import views, words
 from fitgap.report.logs.pastes import paste_for
 from fitgap.study.probes.findings import Explained, probes
@@ -122,9 +122,8 @@ def check_goal(goal: object) -> None:
 
 
 def _check_folder(folder: Path) -> None:
-    check_writable(folder)
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / _RESULT).exists():
-        raise InputError(f"{folder} holds other files and is no explanation. Choose another --out.")
+    refusal = "is no explanation. Choose another --out."
+    check_output_folder(folder, lambda each: (each / _RESULT).exists(), refusal)
 
 
 def _plain(value: Any) -> Any:

@@ -8,8 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from fitgap.api.model_files import format_version
-from fitgap.errors import InputError
-from fitgap.output import check_writable, write_files
+from fitgap.output import check_output_folder, write_files
 
 _FORMULA = r"^\s*(?:[=@\t\r]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?$))"
 
@@ -21,12 +20,8 @@ def unused_folder(name: str) -> Path:
 
 
 def check_run_folder(folder: Path) -> None:
-    """A run may go to a new or empty folder, or over an earlier run."""
-    check_writable(folder)
-    if folder.is_dir() and format_version(folder) is None and any(folder.iterdir()):
-        raise InputError(
-            f"{folder} holds other files and is not a fitgap run. Choose another --out."
-        )
+    refusal = "is not a fitgap run. Choose another --out."
+    check_output_folder(folder, lambda each: format_version(each) is not None, refusal)
 
 
 def write_predictions(frame: pd.DataFrame, path: Path) -> None:

@@ -56,12 +56,12 @@ class Session:
         (self._folder / RESULT).write_text(json.dumps([how, *result]))
 
     def _stepped(self, round_began: bool) -> None:
-        from fitgap.auditing.checks.every import has_seen_enough
-
         assert self._watcher
         steps = self._watcher.steps
         self._keeper.training = self._keeper.training or steps > 0
         if round_began and not self._is_enough and steps >= self._next_look:
+            from fitgap.auditing.checks.every import has_seen_enough
+
             self._is_enough, self._next_look = has_seen_enough(self._watcher), steps * 1.25
         enough = self._is_enough and (steps >= _FEWEST_STEPS or not self._watcher.feeds.loaders)
         if enough or steps >= self._most_steps:

@@ -12,15 +12,15 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 from fitgap.auditing.checks import augmentation, decay, dropout, overlap
-from fitgap.auditing.checks.every import attempt
+from fitgap.auditing.checks.every import OF_DECAY, OF_DROPOUT, attempt
 from fitgap.auditing.checks.roles import origins_of
 from fitgap.auditing.data import fingerprints
 from fitgap.auditing.data.generators import generators_of, put_back
-from fitgap.auditing.records import Outcome, codes, found, sound, unchecked
+from fitgap.auditing.records import Outcome, found, sound, unchecked
 from fitgap.auditing.watching.hooks import hooked
 from fitgap.auditing.watching.loaders import Loader, Reading
 from fitgap.auditing.watching.places import here
-from fitgap.auditing.watching.watcher import Optimiser, Watcher
+from fitgap.auditing.watching.watcher import Optimiser, Watcher, rates_of
 from fitgap.remedies.batches import model_arguments, plain_batches
 from fitgap.remedies.evaluation import is_several
 from fitgap.remedies.modules import call, main_output, unwrapped
@@ -37,17 +37,12 @@ def check_setup(
 ) -> list[Outcome]:
     where, model, outcomes = here(), unwrapped(model), []
 
-    def about(prefix: str) -> list[str]:
-        return [code for code in codes() if code.startswith(prefix)]
-
     with put_back(generators_of(model, train, val)):
         if optimiser is not None:
-            seen = Optimiser(
-                optimiser, where, [float(g.get("lr") or 0) for g in optimiser.param_groups]
-            )
-            outcomes += attempt(partial(decay.check, seen, [model]), *about("decay"))
+            seen = Optimiser(optimiser, where, rates_of(optimiser))
+            outcomes += attempt(partial(decay.check, seen, [model]), *OF_DECAY)
         if train is not None:
-            outcomes += attempt(partial(_of_the_model, model, train), *about("dropout"))
+            outcomes += attempt(partial(_of_the_model, model, train), *OF_DROPOUT)
             loader, epochs = Loader(train, where, "train"), []
             for _ in range(2):
                 epochs.append(loader.begin(train))
@@ -75,7 +70,7 @@ def _of_the_model(model: nn.Module, loader: DataLoader[Any]) -> Iterator[Outcome
     with hooked(watcher), torch.enable_grad():
         outputs = call(twin.train(), inputs)
         for drop in [] if is_several(outputs) else watcher.tracer.returned(main_output(outputs)):
-            drop.reaches["loss"] = drop.site
+            drop.reaches.add("loss")
         for drop in watcher.tracer.drops:
             drop.during.learnt = True
         with torch.no_grad():

@@ -28,6 +28,10 @@ def usable_cores() -> int:
     return min(loky.cpu_count(), psutil.cpu_count(logical=False) or 1, limit, _MOST_CORES)
 
 
+def cores_per_job(jobs: int) -> int:
+    return max(1, usable_cores() // jobs)
+
+
 def start_workers(module: str, needed: object = None) -> list[Future[Any]]:
     """Have each worker import `module`. Returns at once, with a future per worker.
 
@@ -78,7 +82,7 @@ def own_pool(jobs: int) -> Iterator[Executor | None]:
     if jobs == 1:
         yield None
         return
-    threads = str(max(1, usable_cores() // jobs))
+    threads = str(cores_per_job(jobs))
     pool = loky.ProcessPoolExecutor(jobs, env={"OMP_NUM_THREADS": threads, **_NO_LEAK_CHECK})
     try:
         yield pool

@@ -13,7 +13,7 @@ from fitgap.data.images.inputs import Pictures
 from fitgap.data.samples import Samples
 from fitgap.training.evaluation import evaluate
 from fitgap.training.jobs import Snapshot
-from fitgap.training.networks.base import Network, Weights
+from fitgap.training.networks.base import Network, Weights, stacked
 from fitgap.training.objective import Objective
 
 Readable = Inputs | Pictures | Samples
@@ -32,11 +32,7 @@ class Team:
 
     @staticmethod
     def of(network: Network, snapshots: Sequence[Snapshot]) -> "Team":
-        names = snapshots[0].weights
-        weights = {
-            name: torch.from_numpy(np.stack([each.weights[name] for each in snapshots]))
-            for name in names
-        }
+        weights = stacked([each.weights for each in snapshots])
         temperatures = torch.tensor([each.temperature for each in snapshots], dtype=torch.float32)
         return Team(network, weights, temperatures)
 

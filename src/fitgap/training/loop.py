@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import torch
 
 from fitgap.data.dataset import Examples
@@ -13,7 +12,7 @@ from fitgap.seeding import stream
 from fitgap.training.draws import draw_steps
 from fitgap.training.jobs import Job, Trained
 from fitgap.training.monitor import Monitor
-from fitgap.training.networks.base import Arrays, Weights, take_rows
+from fitgap.training.networks.base import Arrays, Weights, stacked, take_rows
 from fitgap.training.objective import Objective
 from fitgap.training.optimiser import PopulationOptimiser
 
@@ -67,11 +66,7 @@ def initial_weights(setting: Setting, jobs: Sequence[Job]) -> Weights:
         fold: network.initial(inputs, stream(setting.seed, "weights", fold.number)) | setting.start
         for fold in dict.fromkeys(job.fold for job in jobs)
     }
-    stacked = {
-        name: torch.from_numpy(np.stack([by_fold[job.fold][name] for job in jobs]))
-        for name in by_fold[jobs[0].fold]
-    }
     return {
         name: each.to(setting.device, setting.weight_dtype if each.is_floating_point() else None)
-        for name, each in stacked.items()
+        for name, each in stacked([by_fold[job.fold] for job in jobs]).items()
     }

@@ -112,8 +112,8 @@ def _never_called(
                 whole,
             )
             ran = any(id(each) in called for each in holder.modules())
-            # Attention often takes only the rate from such a module; libraries know their own.
             is_optional = any("drop" in key and flag is False for key, flag in vars(holder).items())
+            # Attention often takes only the rate from such a module; libraries know their own.
             if (
                 ran
                 and not is_optional

@@ -10,8 +10,8 @@ from fitgap.auditing.watching.timeline import Run
 from fitgap.auditing.watching.watcher import Watcher
 from fitgap.wording import counted
 
-_OF_DECAY = [code for code in codes() if code.startswith("decay")]
-_OF_DROPOUT = [code for code in codes() if code.startswith("dropout")]
+OF_DECAY = [code for code in codes() if code.startswith("decay")]
+OF_DROPOUT = [code for code in codes() if code.startswith("dropout")]
 
 
 def outcomes(watcher: Watcher, ended: bool) -> tuple[list[Outcome], str, str]:
@@ -25,16 +25,16 @@ def outcomes(watcher: Watcher, ended: bool) -> tuple[list[Outcome], str, str]:
         of_models = partial(
             dropout.in_training, models, watcher.tracer, watcher.called, watcher.made_at
         )
-        found_ += attempt(of_models, *_OF_DROPOUT)
+        found_ += attempt(of_models, *OF_DROPOUT)
     in_eval = any(not each.source.live for each in held)
     found_ += attempt(
         partial(dropout.in_eval_mode, watcher.tracer, in_eval), "dropout_ignores_eval"
     )
     wholes = dict.fromkeys(model.whole for model in models)
     for seen in watcher.optimisers.values():
-        found_ += attempt(partial(decay.check, seen, wholes), *_OF_DECAY)
+        found_ += attempt(partial(decay.check, seen, wholes), *OF_DECAY)
     if models and not watcher.optimisers:
-        found_ += [unchecked(code, "No torch.optim optimiser took a step.") for code in _OF_DECAY]
+        found_ += [unchecked(code, "No torch.optim optimiser took a step.") for code in OF_DECAY]
     found_ += _of_holding_out(watcher, held, ended)
     if watcher.shield.trouble:
         doubt = f"The audit lost track of part of the run ({watcher.shield.trouble})."

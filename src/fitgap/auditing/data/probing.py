@@ -52,7 +52,8 @@ class Reader(Dataset[Reads]):
         trail: list[dict[str, int]] = []
         for row in self.rows:
             first.append(digest(self.dataset[row]))
-            trail += [states(generators)] * (len(trail) < 3)
+            if len(trail) < 3:
+                trail.append(states(generators))
         first += self._collated()
         ends = {name: end for name, end in states(generators).items() if end != start[name]}
         second = [digest(self.dataset[row]) for row in self.rows] + self._collated()

@@ -32,7 +32,7 @@ class Drop:
     module_trains: bool
     during: Pass
     used: bool = False
-    reaches: dict[str, Site] = field(default_factory=dict)  # "loss" and "batch norm"
+    reaches: set[str] = field(default_factory=set)  # "loss" and "batch norm"
 
 
 class Tracer(overrides.TorchFunctionMode):
@@ -126,9 +126,9 @@ class Tracer(overrides.TorchFunctionMode):
             is_first = bool(args) and args[0] is given[0]
             by_hand = name in _BY_HAND and not self.inside
             if (name in _LOSSES and is_first) or by_hand:
-                drop.reaches.setdefault("loss", here())
+                drop.reaches.add("loss")
             elif name == "batch_norm":
-                drop.reaches.setdefault("batch norm", here())
+                drop.reaches.add("batch norm")
             elif isinstance(result, Tensor) and (
                 name in _KEEP_UNITS or kind in ("reshaping", "activation")
             ):

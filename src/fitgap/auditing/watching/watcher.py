@@ -38,6 +38,10 @@ class Optimiser:
     owns: dict[Model, bool] = field(default_factory=dict)
 
 
+def rates_of(optimiser: torch.optim.Optimizer) -> list[float]:
+    return [float(group.get("lr") or 0) for group in optimiser.param_groups]
+
+
 class Watcher:
     """A step is a backward pass. `on_pass` hears whether a new round has just been sorted."""
 
@@ -117,7 +121,7 @@ class Watcher:
                 own = {id(each) for group in optimiser.param_groups for each in group["params"]}
                 known.owns[model] = any(id(each) in own for each in model.module.parameters())
             model.updated = self._updates if known.owns[model] else model.updated
-        rates = [float(group.get("lr") or 0) for group in optimiser.param_groups]
+        rates = rates_of(optimiser)
         known.rates = [*map(max, rates, known.rates), *rates[len(known.rates) :]]
 
     def saving(self, saved: Any, path: Any) -> None:

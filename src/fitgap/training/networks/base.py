@@ -133,5 +133,9 @@ def read_out(features: Tensor, weights: Weights, masks: Masks) -> Tensor:
     return torch.baddbmm(weights["bias"][:, None], features, weights["weight"])
 
 
+def stacked(each: Sequence[Arrays]) -> Weights:
+    return {name: torch.from_numpy(np.stack([own[name] for own in each])) for name in each[0]}
+
+
 def members(weights: Weights) -> list[Weights]:
     return [dict(zip(weights, own, strict=True)) for own in zip(*weights.values(), strict=True)]

@@ -13,6 +13,7 @@ from torch import Tensor
 from fitgap.data.dataset import Dataset
 from fitgap.remedies.flow import follow
 from fitgap.remedies.modules import own_randomness
+from fitgap.training.networks import base
 from fitgap.training.networks.base import Weights
 from fitgap.training.networks.own.feeding import Fed
 from fitgap.training.networks.own.network import Own
@@ -34,7 +35,7 @@ class Rehearsal:
     ) -> tuple[Weights, Weights]:
         """The weights after the pass, and what it computed: gradients and then eval outputs."""
         starts = [network.initial(None, np.random.default_rng(member)) for member in members]
-        weights = {n: torch.from_numpy(np.stack([each[n] for each in starts])) for n in starts[0]}
+        weights = base.stacked(starts)
         learning = [name for name in weights if network.pace(name).speed]
         for name in learning:
             weights[name].requires_grad_()
