@@ -4,7 +4,7 @@ CURVES ?= ../shared/data/curves
 IMAGES ?= ../shared/data/images
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench bench-images bench-logs bench-own bench-audit bench-explain
+.PHONY: install demo test course lint bench bench-images bench-logs bench-own bench-audit bench-explain
 
 install: .venv/.installed
 
@@ -31,6 +31,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+course: install
+	$(BIN)/python -m fitgap.course.experiments
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,8 @@
+import shutil
+
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import fitgap
 from fitgap.remedies.modules import own_randomness
@@ -42,3 +45,11 @@ def seen(hook_folder, tmp_path_factory):
     (test / "ring" / "000.png").write_bytes((test / "left" / "000.png").read_bytes())
     (test / "left" / "000.png").unlink()
     return fitgap.fit(hook_folder, test=test, effort="quick"), test
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

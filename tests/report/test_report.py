@@ -1,11 +1,9 @@
 import io
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 import fitgap
@@ -26,14 +24,6 @@ def hostile():
         **{f"id {MARKUP}": range(240), MARKUP: lambda rows: rows.churn + MARKUP}
     )
     return fitgap.fit(frame, MARKUP, effort="quick")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.mark.parametrize("width", [360, 1200])

@@ -13,6 +13,7 @@ from fitgap.cli.augment import augment
 from fitgap.cli.diagnose import diagnose
 from fitgap.cli.explain import explain
 from fitgap.cli.fit import demo, fit
+from fitgap.cli.learn import learn
 from fitgap.cli.predict import predict
 from fitgap.errors import InputError
 from fitgap.wording import printable
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (diagnose, audit, fit, explain, predict, attribute, augment, demo):
+for command in (diagnose, audit, fit, explain, predict, attribute, augment, learn, demo):
     app.command(context_settings=SETTINGS if command is audit else None)(command)
 
 

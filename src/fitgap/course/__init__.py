@@ -1,0 +1,1 @@
+"""`fitgap learn`: pages that show what `experiments/` measured, and notebooks."""
