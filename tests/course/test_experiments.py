@@ -70,6 +70,10 @@ def test_the_claims_of_the_gap():
     found = measured("gap")
     assert dips(found["usual"]["val_loss"])
     assert all(falls(last(runs, "train_loss")) for runs in found["capacity"])
+    gaps = np.array(
+        [np.subtract(last(runs), last(runs, "train_loss")) for runs in found["capacity"]]
+    )
+    assert gaps[:, 0].max() < 0.3 < 1 < gaps[:, -1].min()
     assert falls(last(found["rows"]))
     assert falls([-each["variance"] for each in found["scatter"]])
     assert last(found["scrambled"], "train_error") == [0] * 5
@@ -102,6 +106,7 @@ def test_the_claims_of_each_remedy():
     assert dropout["on_output"]["output"]["right"] < 0.7 < dropout["on_output"]["hidden"]["right"]
     assert falls([-norm for norm in stopping["run"]["norm"]])
     assert falls([each["kept"] for each in stopping["rates"]])
+    assert np.ptp(last(each["decayed"] for each in stopping["rates"])) < 0.2
     assert stopping["patience"][0]["kept"][-1] < stopping["patience"][-1]["kept"][-1]
     assert images["leak"]["before"]["claimed"] < images["leak"]["before"]["real"] / 2
     assert images["turns"][-1]["error"] > 2 * images["turns"][0]["error"]
@@ -117,7 +122,7 @@ def test_the_claims_of_attribution_and_medicine():
         for key in ("alone", "gain", "if_removed")
     )
     assert fair == pytest.approx(gained, abs=2e-3)
-    assert first > 2 * gained > 8 * final
+    assert first > 2 * gained > 6 * final
     assert [each["remedy"] for each in medicine["cases"].values()] == [
         "augmentation",
         "early_stopping",

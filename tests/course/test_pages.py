@@ -74,7 +74,11 @@ def test_every_control_answers_to_the_keyboard(name, visit):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_a_picture_fits_a_projector_with_its_controls(name, visit):
-    boxes = [form.bounding_box() for form in visit(name, 1280, 720).locator("form").all()]
+    forms = visit(name, 1280, 720).locator("form").all()
+    for form in forms:
+        for first in form.locator("button:visible").all()[:1]:
+            first.click()
+    boxes = [form.bounding_box() for form in forms]
     assert max(box["height"] for box in boxes) < 720
 
 

@@ -54,9 +54,9 @@ class Plot:
             for x, y in zip(xs, ys, strict=True)
         )
 
-    def upright(self, x: float, note: str = "", style: str = "marker", row: int = 0) -> Markup:
-        line = self.line([x, x], [self.y.ticks[0], self.y.ticks[-1]], style)
-        return line + self._note(x, TOP + 16 + 18 * row, note)
+    def upright(self, x: float, note: str = "") -> Markup:
+        line = self.line([x, x], [self.y.ticks[0], self.y.ticks[-1]], "marker")
+        return line + self._note(x, TOP + 16, note)
 
     def label(self, x: float, y: float, note: str) -> Markup:
         return self._note(x, self.down(y) + 5, note)

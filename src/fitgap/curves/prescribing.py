@@ -26,7 +26,10 @@ _BY_SIGN: dict[str, tuple[str, str]] = {
         "weight_decay",
         "A function can only swing wildly with large weights, and decay keeps them small.",
     ),
-    "weight_penalty": ("weight_decay", "Weight decay is what charges for large weights."),
+    "weight_penalty": (
+        "weight_decay",
+        "Adding λ·Σw² to the loss makes each step shrink the weights.",
+    ),
 }
 _AGAINST_A_GAP = {
     "augmentation": "Varied copies of the training data narrow the gap most, above all for images.",

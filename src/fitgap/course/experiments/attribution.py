@@ -1,24 +1,27 @@
 """Lesson 7: every on/off combination of the four remedies."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import fitgap
-from fitgap.course.experiments.digits import PATIENCE, Run, Setup, splits, trained
+from fitgap.course.experiments.digits import GENTLE, PATIENCE, Run, Setup, on_test, trained
 
 FACTORS: dict[str, tuple[float, float]] = {
     "dropout": (0, 0.3),
     "weight_decay": (0, 1),
     "early_stopping": (0, PATIENCE),
-    "augmentation": (0, 10),
+    "augmentation": (0, 1),
 }
 _SEEDS = 5
+_UNSEEN = Setup(rows=80, wrong=0.1, width=128, sample=2)  # by the earlier lessons
 
 
 def measure() -> dict[str, Any]:
     found = fitgap.attribute(_test_loss, FACTORS, _SEEDS)
     effects = found.to_dict()
     return {
+        "setup": vars(_UNSEEN),
         "strengths": {name: on for name, (_, on) in FACTORS.items()},
         "study": effects["dropout"]["study"],
         "effects": {
@@ -35,14 +38,13 @@ def measure() -> dict[str, Any]:
 
 
 def _run(seed: int, dropout: float, weight_decay: float, augmentation: float, **_: float) -> Run:
-    return trained(Setup(seed=seed, dropout=dropout, weight_decay=weight_decay, turn=augmentation))
+    setup = replace(_UNSEEN, seed=seed, dropout=dropout, weight_decay=weight_decay)
+    return trained(replace(setup, transforms=GENTLE if augmentation else ()))
 
 
 def _test_loss(seed: int, **settings: float) -> float:
-    run, (_, val, test) = _run(seed, **settings), splits()
-    return fitgap.evaluate(
-        run.stopped if settings["early_stopping"] else run.model, val, test
-    ).val_loss
+    run = _run(seed, **settings)
+    return on_test(run.stopped if settings["early_stopping"] else run.model)[0]
 
 
 def _combination(settings: dict[str, float]) -> dict[str, Any]:

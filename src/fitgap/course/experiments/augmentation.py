@@ -7,17 +7,16 @@ import numpy as np
 import torch
 from sklearn.datasets import load_sample_image
 
-import fitgap
 from fitgap import augment
 from fitgap.course.experiments import digits
-from fitgap.course.experiments.digits import Setup, splits, trained, training_split
+from fitgap.course.experiments.digits import GENTLE, Setup, splits, trained, training_split
 from fitgap.course.experiments.pictures import address
 from fitgap.remedies.modules import own_randomness
 
 _SIZE, _COPIES, _SAMPLES = 144, 8, 4
 _MIRROR, _UPEND = augment.HorizontalFlip, augment.VerticalFlip
 _TRANSFORMS: dict[str, list[list[Any]]] = {
-    "flip": [[_MIRROR()], [_MIRROR(1)], [_MIRROR(), _UPEND()], [_UPEND(1)]],
+    "flip": [[_MIRROR(0.2)], [_MIRROR()], [_MIRROR(), _UPEND()], [_UPEND(1)]],
     "crop": [
         [augment.RandomResizedCrop(_SIZE, scale)]
         for scale in ((0.8, 1.0), (0.4, 0.8), (0.1, 0.3), (0.01, 0.03))
@@ -62,7 +61,11 @@ def _turned(degrees: float) -> dict[str, Any]:
     images, labels = splits()[0]
     turn = augment.Pipeline([augment.Rotate((degrees, degrees))], seed=0)
     shown = {str(d): [*map(address, turn(images[labels == d][:4].float()))] for d in (6, 9)}
-    return {"degrees": degrees, "pictures": shown, "error": _error(replace(_CLEAN, turn=degrees))}
+    return {
+        "degrees": degrees,
+        "pictures": shown,
+        "error": _error(replace(_CLEAN, transforms=(augment.Rotate(degrees),))),
+    }
 
 
 def _error(setup: Setup) -> float:
@@ -73,14 +76,18 @@ def _error(setup: Setup) -> float:
 
 def _worth(rows: int) -> dict[str, Any]:
     plain = replace(_CLEAN, rows=rows)
-    return {"rows": rows, "plain": _error(plain), "augmented": _error(replace(plain, turn=10))}
+    return {
+        "rows": rows,
+        "plain": _error(plain),
+        "augmented": _error(replace(plain, transforms=GENTLE)),
+    }
 
 
 def _split(augment_first: bool) -> dict[str, Any]:
     """A quarter validates: of the varied copies, or of the originals."""
     images, labels = training_split(_CLEAN)
     source = torch.arange(len(labels)).repeat(_COPIES)
-    copies = digits.variations(10)(images[source].float()).double()
+    copies = augment.Pipeline(GENTLE, seed=0)(images[source].float()).double()
     with own_randomness(0):
         held = (torch.randperm(len(source)) if augment_first else source) % 4 == 0
         rows = source[held] if augment_first else source[held].unique()
@@ -88,5 +95,4 @@ def _split(augment_first: bool) -> dict[str, Any]:
         run = digits.train(
             digits.network(_CLEAN), (copies[~held], labels[source][~held]), val, _CLEAN
         )
-    scores = fitgap.evaluate(run.model, val, splits()[2])
-    return {"claimed": scores.train_error, "real": scores.val_error}
+    return {"claimed": run.history["val_error"][-1], "real": digits.on_test(run.model)[1]}

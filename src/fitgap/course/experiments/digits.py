@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 import fitgap
 from fitgap import augment
+from fitgap.augment.steps import Transform
 from fitgap.remedies.modules import own_randomness
 from fitgap.seeding import stream
 
@@ -19,11 +20,12 @@ Split = tuple[Tensor, Tensor]  # images, (N, 1, 8, 8), and labels
 
 HELD_OUT = 400  # for validation, and as many again for the test
 CHECKS, PATIENCE = 40, 8
+GENTLE = augment.Rotate(10), augment.Zoom(0.1), augment.Shear(10)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """`wrong` is the share of training labels drawn at random; `turn` is in degrees."""
+    """`wrong` is the share of training labels drawn at random; `transforms` augment."""
 
     rows: int = 120
     wrong: float = 0.2
@@ -33,7 +35,7 @@ class Setup:
     rate: float = 0.005
     dropout: float = 0.0
     weight_decay: float = 0.0
-    turn: float = 0.0
+    transforms: tuple[Transform, ...] = ()
     seed: int = 0
     sample: int = 0  # which images train
 
@@ -80,8 +82,10 @@ def network(setup: Setup) -> nn.Sequential:
     return nn.Sequential(nn.Flatten(), *hidden, nn.Linear(widths[-1], 10)).double()
 
 
-def variations(turn: float, seed: int = 0) -> augment.Pipeline:
-    return augment.Pipeline([augment.Rotate(turn), augment.Zoom(0.1), augment.Shear(10)], seed)
+def on_test(model: nn.Module) -> tuple[float, float | None]:
+    """The loss and the error."""
+    scores = fitgap.evaluate(model, train=splits()[2], val=splits()[2])
+    return scores.val_loss, scores.val_error
 
 
 @cache
@@ -97,12 +101,12 @@ def train(model: nn.Module, training: Split, val: Split, setup: Setup) -> Run:
     """An epoch is one step on every training image. In float64, so that machines agree."""
     groups = fitgap.weight_decay_groups(model, setup.weight_decay)
     optimiser = torch.optim.AdamW(groups, setup.rate, fused=True)
-    (images, labels), vary = training, variations(setup.turn, setup.seed)
+    (images, labels), vary = training, augment.Pipeline(setup.transforms, setup.seed)
     stopper = fitgap.EarlyStopping(model, PATIENCE)
     checks: list[dict[str, Any]] = []
     for epoch in range(setup.epochs + 1):
         if epoch:
-            seen = vary(images.float()).double() if setup.turn else images
+            seen = vary(images.float()).double() if setup.transforms else images
             optimiser.zero_grad()
             nn.functional.cross_entropy(model(seen), labels).backward()
             optimiser.step()

@@ -15,7 +15,7 @@ _SAMPLES, _SHOWN, _POINTS = 200, 15, 12
 def measure() -> dict[str, Any]:
     return {
         "setup": vars(Setup()) | {"held_out": HELD_OUT},
-        "usual": trained(Setup()).curves("gap"),
+        "usual": trained(Setup()).curves(),
         "capacity": [
             [
                 trained(Setup(width=width, depth=depth)).curves() | {"width": width}

@@ -8,7 +8,7 @@ from fitgap.course.experiments.digits import Setup, trained
 _ROUNDS = (
     Setup(width=128, depth=3),
     Setup(wrong=0, rate=0.0003),
-    Setup(weight_decay=100),
+    Setup(rate=0.00002),
     Setup(wrong=0, rows=60, weight_decay=3),
     Setup(wrong=0, rows=960, weight_decay=10, rate=0.01, epochs=400),
     Setup(rate=30, depth=3),

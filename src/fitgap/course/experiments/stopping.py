@@ -20,11 +20,14 @@ def measure() -> dict[str, Any]:
         "run": run,
         "patience": [_stop(run, patience) for patience in (1, 2, 3, 5, 8, 12)],
         "bowl": _bowl(),
-        "rates": [
-            (each := trained(Setup(rate=rate))).curves() | {"rate": rate, "kept": each.kept_epoch}
-            for rate in (0.0003, 0.001, 0.003, 0.01, 0.03)
-        ],
+        "rates": [*map(_stopped_or_decayed, (0.001, 0.003, 0.01, 0.03))],
     }
+
+
+def _stopped_or_decayed(rate: float) -> dict[str, Any]:
+    stopped, decayed = (trained(Setup(rate=rate, weight_decay=each)) for each in (0, 5))
+    kept = {"rate": rate, "kept": stopped.kept_epoch}
+    return kept | {"stopped": stopped.curves(), "decayed": decayed.curves()}
 
 
 def _stop(run: dict[str, list[float]], patience: int) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from fitgap.course.notebooks.materials import digits
 def dropout(layer: Callable[[float], nn.Module], build_network: Callable[[float], Any]) -> None:
     for rate in 0.25, 0.6:
         _dropping(layer(rate), rate)
+    ready_made = any(isinstance(each, nn.Dropout) for each in layer(0.5).modules())
+    expect(not ready_made, "Write the layer yourself, without nn.Dropout.")
     ones = torch.ones(4, 4)
     expect(layer(0.0)(ones.clone()).equal(ones), "With p = 0, nothing should change.")
     _placing(build_network(0.25).train(), 0.25)
@@ -125,10 +127,12 @@ def _stopping(
 
 def augmentation(make_transforms: Callable[[], Any]) -> None:
     for_training, for_validation = make_transforms()
+    expect(callable(for_validation), "Validation needs a function too, even if it changes nothing.")
     images = digits(0)[0][0].reshape(-1, 1, 8, 8)
     first, second = for_training(images.clone()), for_training(images.clone())
     expect(first.shape == images.shape, "Training images must keep their shape.")
     expect(not first.equal(images), "The training images came back unchanged.")
+    expect((first - images).abs().mean() > 0.01, "The changes are too slight to teach anything.")
     expect(not first.equal(second), "Every epoch would see the same variants.")
     held_out = for_validation(images.clone())
     expect(

@@ -173,8 +173,9 @@ marks.check(5, train_with_stopping)
 # normalise.
 #
 # Build an `augment.Pipeline` from a list of transforms that suit digits. Some to consider are
-# `HorizontalFlip()`, `VerticalFlip()`, `Rotate(degrees)`, `Shift(share)` and `Zoom(share)`. The
-# first call may take ten seconds to compile.
+# `HorizontalFlip()`, `VerticalFlip()`, `Rotate(degrees)`, `Shift(share)` and `Zoom(share)`. For
+# validation, any function will do, and `pipeline.eval()` is a pipeline with its chances switched
+# off. The first call may take ten seconds to compile.
 
 
 # %%

@@ -303,8 +303,8 @@ flipped = run_augmented(careless(), train, val)
 compare({"no remedy": plain, "gentle": augmented, "careless": flipped})
 
 # %% [markdown]
-# Gentle changes are hard to memorise and teach something true. Flips teach something false, and
-# end far behind them.
+# Gentle changes are hard to memorise and teach something true. Flips are hard to memorise too,
+# so they still beat no remedy, but they teach something false and end far behind.
 #
 # **Predict first.** Now with right labels only: are endless variants of 100 digits worth as much
 # as 1,000 real ones?
