@@ -1,5 +1,6 @@
 """Write files without harming what is already on disk."""
 
+import errno
 import json
 import os
 import tempfile
@@ -8,6 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from fitgap.errors import InputError
+
+
+class Unwritable(InputError):
+    """The disk is full, or the place is not the user's to write in."""
 
 
 def check_output_file(path: Path, suffix: str, data: Path, option: str = "--out") -> None:
@@ -49,7 +54,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             for name in files:
                 Path(scratch, name).replace(folder / name)
     except OSError as error:
-        raise _unwritable(folder, error) from error
+        raise unwritable(folder, error) from error
 
 
 def check_writable(folder: Path) -> None:
@@ -57,8 +62,10 @@ def check_writable(folder: Path) -> None:
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        raise _unwritable(folder, error) from error
+        raise unwritable(folder, error) from error
 
 
-def _unwritable(folder: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write to {folder}: {error.strerror}. Choose another place.")
+def unwritable(folder: Path, error: OSError) -> Unwritable:
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    fix = "Free some space and run the same command again." if is_full else "Choose another place."
+    return Unwritable(f"Cannot write to {folder}: {error.strerror}. {fix}")

@@ -121,4 +121,5 @@ def _first_rows(model: nn.Module, held_out: Any) -> tuple[Any, Tensor]:
 def _run(
     probe: Callable[[Subject], Found], data: Data, target: str | None, options: dict[str, Any]
 ) -> Probed[Found]:
-    return Probed(probe(fitted(data, target, **options)[1]))
+    with fitted(data, target, **options) as (_, subject):
+        return Probed(probe(subject))

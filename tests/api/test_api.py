@@ -12,7 +12,7 @@ import torch
 
 import fitgap
 from fitgap import InputError
-from fitgap.api.saving import write_predictions
+from fitgap.api.prediction_files import write_predictions
 from samples import customers, numbers
 
 

@@ -28,7 +28,8 @@ def test_workers_take_a_share_and_order_and_progress_hold(ready):
     def advance(chunk, share):
         done[chunk] += share
 
-    chunks, processes = zip(*share_out(work, range(8), ready, advance), strict=True)
+    share_out(work, range(8), ready, advance, (kept := {}).__setitem__)
+    chunks, processes = zip(*map(kept.get, range(8)), strict=True)
     assert chunks == tuple(range(8))
     assert os.getpid() in processes
     assert len(set(processes)) > 1
@@ -42,4 +43,4 @@ def test_a_failure_in_a_worker_is_raised_here(ready):
         time.sleep(0.05)
 
     with pytest.raises(ZeroDivisionError):
-        share_out(work, range(8), ready, lambda *_: None)
+        share_out(work, range(8), ready, lambda *_: None, print)

@@ -117,15 +117,15 @@ def test_every_kind_of_file_gives_the_same_upright_pixels(tmp_path):
         found = decoded(files, shape)
         assert not found.failures
         expected = np.asarray(image.resize((8, 8)), int)[..., : shape.channels]
-        assert np.abs(found.cache.pixels - expected).max() <= 4
+        assert np.abs(found.cache.whole() - expected).max() <= 4
 
 
 def test_sixteen_bits_are_kept(tmp_path):
     Image.fromarray(np.full((9, 9), 40000, np.uint16)).save(path := tmp_path / "deep.png")
     shape = survey([Entry(path, "x")])
     assert shape == Shape(9, 1, deep=True)
-    assert (decoded([path], shape).cache.pixels == 40000).all()
-    assert (decoded([path]).cache.pixels == round(0.61 * 255)).all()
+    assert (decoded([path], shape).cache.whole() == 40000).all()
+    assert (decoded([path]).cache.whole() == round(0.61 * 255)).all()
 
 
 def test_damaged_files_are_named_and_huge_ones_refused(tmp_path):
@@ -167,7 +167,7 @@ def test_arrays_as_people_save_them(tmp_path):
         entries = labelled_album(tmp_path / "a.npz").entries
         assert [entry.label for entry in entries] == list(clean["labels"])
         assert (
-            decoded([entry.picture for entry in entries], Shape(16, 3)).cache.pixels == images
+            decoded([entry.picture for entry in entries], Shape(16, 3)).cache.whole() == images
         ).all()
     assert [len(unlabelled_album(each)) for each in (images, images[0], images[..., 0])] == [
         6,
@@ -196,11 +196,13 @@ def test_bad_arrays_are_refused(tmp_path, changes, cause):
 
 def test_a_large_cache_is_a_shared_file_that_goes_with_it(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (tmp_path / "fitgap-pixels-killed").mkdir()
+    (tmp_path / "fitgap-pixels-killed/pixels").touch()
     cache = Cache((100, 1000, 1000), np.dtype(np.uint8))
-    cache.pixels[7, 8, 9] = 5
+    cache.put(7, np.full((2, 1000, 1000), 5, np.uint8))
     sent = pickle.dumps(cache)
     assert len(sent) < 1000
-    assert pickle.loads(sent).pixels[7, 8, 9] == 5
+    assert pickle.loads(sent).take([8, 6])[:, 9, 9].tolist() == [5, 0]
     assert list(tmp_path.iterdir())
     del cache
     gc.collect()

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fitgap import InputError, limits
-from fitgap.sheets.files import read_table
+from fitgap.sheets.files import read_blocks, read_table
 from samples import customers
 
 FRAME = customers(60)
@@ -124,7 +124,7 @@ def test_clock_times_and_zones(tmp_path):
         ("t.csv", "a,a,b\n1,2,3\n", "two columns named 'a'"),
         ("t.csv", "5.1,3.5,4.4,x\n4.9,3.0,1.4,y\n", "no header"),
         ("t.csv", "a,b\n1,2\n1,2,3\n4,5\n", "row 3 has more cells"),
-        ("t.csv", 'a,b\n1,"2\n3,4\n', "quotes"),
+        ("t.csv", 'a,b\n1,"2\n3,4\n', "line 2: a quote opens"),
         ("t.tsv", 'a\tb\n1\t"Big deal\n2\tx\n3\t12" pipe\n4\ty\n', "line 2: a quote opens"),
         ("t.pkl", "anything", "pickle"),
         ("t.xlsx", "not a workbook", "damaged"),
@@ -173,3 +173,23 @@ def test_any_bytes_give_a_table_or_a_message(tmp_path_factory, content):
 def test_layouts_that_mislead(text, columns, rows, tmp_path):
     table = read(tmp_path, text)
     assert (table.columns, len(table)) == (columns, rows)
+
+
+@pytest.mark.parametrize("size", [40, 700])
+@pytest.mark.parametrize("form", SAVED)
+def test_blocks_hold_what_the_whole_does(form, size, tmp_path, monkeypatch):
+    (path := tmp_path / "t.csv").write_bytes(SAVED[form])
+    whole = read_table(path).cells
+    monkeypatch.setattr("fitgap.sheets.delimited._BLOCK", size)
+    blocks = [table.cells for table in read_blocks(path, ())]
+    assert len(blocks) > 1
+    pd.testing.assert_frame_equal(pd.concat(blocks), whole)
+
+
+def test_one_block_settles_what_another_leaves_open(tmp_path, monkeypatch):
+    rows = ["1.250\t01/02/1970\tx"] * 99 + ['1.250.000\t13/02/1970\t "two, ""quoted"""']
+    (path := tmp_path / "t.tsv").write_text("\n".join(["n\tday\tnote", *rows]))
+    monkeypatch.setattr("fitgap.sheets.delimited._BLOCK", 50)
+    first, *_, last = read_blocks(path, ())
+    assert (first.numbers("n")[0], first.dates("day", day_first=False)[0]) == (1250, 31)
+    assert last.text("note").iloc[-1] == 'two, "quoted"'

@@ -13,6 +13,7 @@ from fitgap.data.dataset import Request, prepare
 from fitgap.data.target import Target
 from fitgap.remedies.recipe import Recipe
 from fitgap.training import engine
+from fitgap.training.chunks import plan_chunks
 from fitgap.training.draws import draw_steps
 from fitgap.training.jobs import Job, Schedule
 from fitgap.training.loop import Setting, initial_weights, train_population
@@ -168,7 +169,7 @@ def test_chunks_hold_every_job_once_and_are_bounded(threads):
     setting, jobs = set_up()
     wide = replace(jobs[0].network, hidden=(256, 256))
     jobs += [replace(jobs[0], network=wide, recipe=Recipe(i / 100)) for i in range(60)]
-    chunks = engine.plan_chunks(jobs, setting.examples.inputs, threads)
+    chunks = plan_chunks(jobs, setting.examples.inputs, threads)
     assert sorted(map(id, (job for chunk in chunks for job in chunk))) == sorted(map(id, jobs))
     assert all(len({job.network for job in chunk}) == 1 and len(chunk) < 30 for chunk in chunks)
 

@@ -15,12 +15,15 @@ from typing import Any, Literal
 
 import psutil
 
-from fitgap.ablation import inputs
+from fitgap.ablation.remote import run_on_a_node
 from fitgap.ablation.shelf import Shelf
 from fitgap.ablation.trainings import Factors, Score
 from fitgap.curves.logs.finals import final_score, logged_finals, printed_finals
 from fitgap.curves.logs.sources import lines_of
 from fitgap.errors import InputError
+from fitgap.jobs import inputs
+from fitgap.jobs.cluster import Cluster
+from fitgap.output import write_files
 from fitgap.wording import listed
 
 Reuse = Literal["unchanged", "always", "never"]
@@ -44,6 +47,7 @@ class Command:
     shelf: Shelf
     reuse: Reuse = "unchanged"
     threads: int | None = None
+    cluster: Cluster | None = None
     changed: set[str] = field(default_factory=set)
     misread: list[InputError] = field(default_factory=list)
     _finished: list[dict[str, Any]] = field(default_factory=list)
@@ -60,6 +64,8 @@ class Command:
                 f"Cannot run {self.words[0]!r}. No shell reads the command, so give a program "
                 "and then its arguments, unquoted: -- python train.py --seed {seed}"
             )
+        if self.cluster and self.log and not self.log.startswith("{dir}"):
+            raise InputError("On Ray, only {dir} comes back from a node. Put the --log there.")
         names = [f"{{{name}}}" for name in ("seed", *factors)]
         if (
             self.log
@@ -95,12 +101,17 @@ class Command:
     def train(self, seed: int, settings: dict[str, Any]) -> dict[str, Any]:
         folder = self.shelf.folder(self._key(seed, settings)).absolute()
         shutil.rmtree(folder, ignore_errors=True)
-        (own := folder / "dir").mkdir(parents=True)
+        write_files(own := folder / "dir", {})
         values, root = settings | {"seed": seed, "dir": own}, self.shelf.root.absolute()
         words, log = _filled(self.words, values), Path(*_filled([self.log or "{dir}"], values))
         before, earlier = inputs.stamps_of_inputs(words, root), _Log.of(log)
         read = inputs.fingerprints(before)
-        self._run(words, folder)
+        if status := (self._run_on_ray if self.cluster else self._run)(words, folder):
+            said = [line.strip() for line in lines_of(_tail(folder / "stderr")) if line.strip()]
+            last = f": {said[-1][:200]}" if said else ""
+            raise InputError(
+                f"It exited with status {status}{last} (see {os.path.relpath(folder)})"
+            )
         after = inputs.stamps_of_inputs(words, root)
         touched = {file for file, _ in before.items() ^ after.items()}
         written = {f: 1 if f in before and inputs.is_code(Path(f)) else 2 for f in touched}
@@ -134,6 +145,8 @@ class Command:
             )
 
     def stop(self) -> None:
+        if self.cluster:
+            self.cluster.cancel()
         for process in list(self._running):
             with suppress(psutil.NoSuchProcess):
                 for each in [*process.children(recursive=True), process]:
@@ -144,7 +157,7 @@ class Command:
         # The seed counts even if the command ignores it, since it may then draw its own.
         return _filled(self.words, values), _filled([self.log or ""], values), seed, str(Path.cwd())
 
-    def _run(self, words: list[str], folder: Path) -> None:
+    def _run(self, words: list[str], folder: Path) -> int:
         threads = {"OMP_NUM_THREADS": str(self.threads)} if self.threads else {}
         with (folder / "stdout").open("wb") as out, (folder / "stderr").open("wb") as errors:
             process = psutil.Popen(
@@ -153,12 +166,18 @@ class Command:
         self._running.add(process)
         process.communicate()
         self._running.discard(process)
-        if status := process.returncode:
-            said = [line.strip() for line in lines_of(_tail(folder / "stderr")) if line.strip()]
-            last = f": {said[-1][:200]}" if said else ""
-            raise InputError(
-                f"It exited with status {status}{last} (see {os.path.relpath(folder)})"
-            )
+        return int(process.returncode)
+
+    def _run_on_ray(self, words: list[str], folder: Path) -> int:
+        """With the code and the files that it names. The program and data folders must be there."""
+        assert self.cluster
+        named = {str(Path(word.rpartition("=")[2]).absolute()) for word in words[1:]}
+        read = inputs.stamps_of_inputs(words, self.shelf.root.absolute())
+        files = [file for file in read if file in named or inputs.is_code(Path(file))]
+        status, left = self.cluster.submit(run_on_a_node, words, folder, files=files).result()
+        for name, content in left.items():
+            write_files((folder / name).parent, {Path(name).name: content})
+        return int(status)
 
 
 def _filled(words: Sequence[str], values: dict[str, Any]) -> list[str]:

@@ -3,15 +3,14 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
-from fitgap.ablation import inputs
-from fitgap.ablation.contents import marks_of
 from fitgap.ablation.shelf import Shelf
 from fitgap.ablation.trainings import Factors, Score
 from fitgap.curves.stopper import as_number
 from fitgap.errors import InputError
+from fitgap.jobs import inputs
+from fitgap.jobs.contents import home_of, marks_of
 
 
 class Function:
@@ -63,8 +62,6 @@ class Function:
 
     def _inputs(self) -> dict[str, str]:
         """With the code beside it. Its own file also holds the call, which may change freely."""
-        own = Path(
-            getattr(inspect.getmodule(self._train), "__file__", None) or "a notebook"
-        ).absolute()
+        own = home_of(self._train)
         beside = inputs.stamps(str(each) for each in inputs.code_in(own.parent) if each != own)
         return marks_of(self._train) | inputs.fingerprints(beside)

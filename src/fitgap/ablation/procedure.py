@@ -16,6 +16,8 @@ from fitgap.attribution.seeds import Effect, effects
 from fitgap.curves.logs.finals import BARE
 from fitgap.curves.logs.names import read_name, rises_when_better, words_of
 from fitgap.errors import InputError
+from fitgap.jobs.cluster import ClusterError
+from fitgap.output import Unwritable
 from fitgap.wording import listed
 
 _FIRST_TRIES = 3  # if so many fail before any succeeds, the rest would too
@@ -61,6 +63,8 @@ class Ablating:
                 if not math.isfinite(score.value):
                     raise InputError(f"Its {score.name} was {score.value}.")
                 self.scores[training] = score
+            except (ClusterError, Unwritable):  # no fault of this training's
+                raise
             except Exception as error:
                 kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
                 self._failures[training] = f"{kind}{error}"
@@ -109,13 +113,11 @@ class Ablating:
         while waiting or running:
             while waiting and len(running) < jobs:
                 training = waiting.pop(0)
-                train = partial(
-                    self._trainer.train, training.seed, training.settings(self._factors)
-                )
+                arguments = training.seed, training.settings(self._factors)
                 if pool is None:
-                    yield training, train
+                    yield training, partial(self._trainer.train, *arguments)
                 else:
-                    running[pool.submit(train)] = training
+                    running[pool.submit(self._trainer.train, *arguments)] = training
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result
 

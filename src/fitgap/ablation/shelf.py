@@ -1,15 +1,20 @@
 """Finished trainings on disk, a folder each."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fitgap.ablation.inputs import digest
-from fitgap.output import check_output_folder, write_files
+from fitgap.jobs.folders import Kind, locked
+from fitgap.jobs.inputs import digest
+from fitgap.output import write_files
 
 _TRAININGS, _RECORD = "trainings", "training.json"
+_VERSION = version("fitgap")  # a training may well use it
+_STUDY = Kind("a study", lambda folder: (folder / _TRAININGS).is_dir())
 
 
 @dataclass(frozen=True)
@@ -18,16 +23,15 @@ class Shelf:
 
     root: Path
 
-    def __post_init__(self) -> None:
-        refusal = "is not a study. Choose another."
-        check_output_folder(self.root, lambda _: self.holds_a_study, refusal)
-
-    @property
-    def holds_a_study(self) -> bool:
-        return (self.root / _TRAININGS).is_dir()
+    @staticmethod
+    @contextmanager
+    def claimed(root: Path) -> Iterator["Shelf"]:
+        _STUDY.check(root)
+        with locked(root):
+            yield Shelf(root)
 
     def folder(self, key: object) -> Path:
-        return self.root / _TRAININGS / digest(json.dumps(key).encode())
+        return self.root / _TRAININGS / digest(json.dumps([_VERSION, key]).encode())
 
     def read(self, key: object) -> dict[str, Any]:
         """Empty if there is no whole record."""

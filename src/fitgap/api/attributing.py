@@ -3,8 +3,9 @@
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from numbers import Integral
@@ -17,6 +18,9 @@ from fitgap.ablation.procedure import Ablating, Ablation
 from fitgap.ablation.shelf import Shelf
 from fitgap.ablation.trainings import Factors
 from fitgap.errors import InputError
+from fitgap.jobs.cluster import connected
+from fitgap.jobs.contents import home_of
+from fitgap.jobs.inputs import code_in
 from fitgap.jobs.workers import cores_per_job, own_pool
 from fitgap.output import json_values, write_files
 from fitgap.report.ablations import words
@@ -79,7 +83,8 @@ def attribute(
     *,
     maximize: bool | None = None,
     score: str | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
+    ray: str | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: Callable[[str, float], None] | None = None,
 ) -> Attribution:
@@ -91,7 +96,9 @@ def attribute(
         seeds: How many, counting from 0; or the seeds themselves.
         maximize: Whether higher is better. By default only if `score` says so, as "accuracy" does.
         score: The score's name, and its key if `train` returns a dict.
-        jobs: How many trainings run at once, each in a process of its own.
+        jobs: How many trainings run at once, each in a process of its own. By default one, or
+            on Ray as many as there are GPUs or else CPUs.
+        ray: The address of a Ray cluster to train on.
         out: A folder for the report and for finished trainings, which are then never repeated.
         progress: Called with the number of trainings before any starts, then after each one.
 
@@ -99,13 +106,17 @@ def attribute(
         InputError: The input is bad, or no seed was free of failures.
     """
     factors, chosen = _checked(factors, seeds, jobs)
-    shelf = None if out is None else Shelf(Path(out).expanduser())
-    study = Ablating(Function(train, factors, score, shelf), factors, chosen)
-    stage, told = words.plan(study), progress or (lambda *_: None)
-    told(stage, 0.0)
-    with own_pool(jobs if study.left else 1) as pool:
+    with ExitStack() as stack:
+        shelf = None if out is None else stack.enter_context(Shelf.claimed(Path(out).expanduser()))
+        study = Ablating(Function(train, factors, score, shelf), factors, chosen)
+        stage, told = words.plan(study), progress or (lambda *_: None)
+        told(stage, 0.0)
+        if cluster := stack.enter_context(connected(ray)):
+            cluster.files += map(str, code_in(home_of(train).parent))
+        jobs = jobs or (cluster.lanes if cluster else 1)
+        pool = cluster or stack.enter_context(own_pool(jobs if study.left else 1))
         study.run(pool, jobs, lambda done: told(stage, done))
-    result = _finished(study, maximize, shelf)
+        result = _finished(study, maximize, shelf)
     if result.failures:
         warnings.warn(" ".join(islice(words.failures(result), 4)), stacklevel=2)
     return result
@@ -120,26 +131,30 @@ class CommandStudy:
     jobs: int
 
     @staticmethod
-    def plan(
+    @contextmanager
+    def planned(
         command: Sequence[str],
         factors: Factors,
         seeds: int,
-        jobs: int,
+        jobs: int | None,
         out: Path,
         *,
+        ray: str | None,
         log: str | None,
         score: str | None,
         maximize: bool | None,
         reuse: Reuse,
-    ) -> "CommandStudy":
+    ) -> Iterator["CommandStudy"]:
         factors, chosen = _checked(factors, seeds, jobs)
-        threads = cores_per_job(jobs) if jobs > 1 else None
-        trainer = Command(command, log, score, maximize, Shelf(out), reuse, threads)
-        trainer.check(factors, jobs)
-        study = Ablating(trainer, factors, chosen)
-        if trainer.misread and not study.scores:  # a mistyped name is no reason to train again
-            raise InputError(f"{trainer.misread[0]} To train again instead, add --reuse never.")
-        return CommandStudy(trainer, study, jobs)
+        with Shelf.claimed(out) as shelf, connected(ray) as cluster:
+            jobs = jobs or (cluster.lanes if cluster else 1)
+            threads = cores_per_job(jobs) if jobs > 1 else None
+            trainer = Command(command, log, score, maximize, shelf, reuse, threads, cluster)
+            trainer.check(factors, jobs)
+            study = Ablating(trainer, factors, chosen)
+            if trainer.misread and not study.scores:  # a mistyped name is no reason to train again
+                raise InputError(f"{trainer.misread[0]} To train again instead, add --reuse never.")
+            yield CommandStudy(trainer, study, jobs)
 
     def run(self, progress: Callable[[float], None]) -> Attribution:
         with ThreadPoolExecutor(self.jobs) as pool:
@@ -172,7 +187,7 @@ def _checked(factors: Any, seeds: Any, jobs: Any) -> tuple[Factors, list[int]]:
             raise InputError(
                 f"The factor {name!r} needs two values, off and on, not {values!r:.60}."
             )
-    if not (isinstance(jobs, Integral) and int(jobs) > 0):
+    if not (jobs is None or (isinstance(jobs, Integral) and int(jobs) > 0)):
         raise InputError(f"The number of jobs must be 1 or more, not {jobs!r}.")
     every = range(seeds) if isinstance(seeds, Integral) else seeds
     chosen = list(islice(every, _MOST_SEEDS + 1)) if isinstance(every, Iterable) else []

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from fitgap.api.fitting import Data, fitted
+from fitgap.api.runs import EXPLANATION, EXPLANATION_FILE
 from fitgap.curves.prescribing import Step
 from fitgap.errors import InputError
-from fitgap.output import check_output_folder, json_values, write_files
+from fitgap.jobs.folders import locked
+from fitgap.output import json_values, write_files
 from fitgap.report.explanations import views, words
 from fitgap.report.logs.pastes import paste_for
 from fitgap.study.probes.findings import Explained, probes
@@ -19,7 +21,6 @@ from fitgap.study.probes.more_data import MoreData
 
 Found = TypeVar("Found")
 
-_RESULT = "explanation.json"
 _SHARE_OF_A_FIT = 1.3  # of its work, that the probes add
 
 
@@ -73,14 +74,16 @@ class Explanation(Explained):
 
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Write the report and the result to a new or empty folder, or over an earlier one."""
-        _check_folder(folder := Path(out).expanduser())
+        EXPLANATION.check(folder := Path(out).expanduser())
         page, values = (
             views.render_explanation(self, self.next_steps),
             json.dumps(self.to_dict(), indent=1),
         )
-        write_files(
-            folder, {_RESULT: values.encode(), "report.html": page.encode(errors="replace")}
-        )
+        with locked(folder):
+            write_files(
+                folder,
+                {EXPLANATION_FILE: values.encode(), "report.html": page.encode(errors="replace")},
+            )
         return folder
 
     def _repr_html_(self) -> str:
@@ -103,27 +106,23 @@ def explain(
     Args:
         data: As for `fit`, like `target` and all other options.
         goal: A test loss to count the rows for.
-        out: A folder for the report. By default, nothing is written.
+        out: A folder for the report, and until then for finished work. By default, none.
     """
     check_goal(goal)
-    if out is not None:
-        _check_folder(Path(out).expanduser())
-    _, subject = fitted(data, target, afterwards=_SHARE_OF_A_FIT, **options)
-    records = {name: probe(subject) for name, probe in probes(goal).items()}
-    result = Explanation(subject.study, **records)
-    if out is not None:
-        result.save(out)
+    with fitted(data, target, kind=EXPLANATION, afterwards=_SHARE_OF_A_FIT, out=out, **options) as (
+        _,
+        subject,
+    ):
+        records = {name: probe(subject) for name, probe in probes(goal).items()}
+        result = Explanation(subject.study, **records)
+        if out is not None:
+            result.save(out)
     return result
 
 
 def check_goal(goal: object) -> None:
     if not (goal is None or (isinstance(goal, Real) and 0 < float(goal) < math.inf)):
         raise InputError(f"The goal is a test loss above 0, not {goal!r}.")
-
-
-def _check_folder(folder: Path) -> None:
-    refusal = "is no explanation. Choose another --out."
-    check_output_folder(folder, lambda each: (each / _RESULT).exists(), refusal)
 
 
 def _plain(value: Any) -> Any:

@@ -2,7 +2,8 @@
 
 import inspect
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from numbers import Integral
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,20 +15,22 @@ from torch.utils.data import Dataset as TorchDataset
 from fitgap.api.image_fitting import Advise
 from fitgap.api.planning import plan_fit
 from fitgap.api.result import FitResult
-from fitgap.api.saving import check_run_folder
+from fitgap.api.runs import RUN
 from fitgap.augment.presets import Preset
 from fitgap.data.target import Task
 from fitgap.errors import InputError
+from fitgap.jobs.folders import WORK, Kind, working_in
 from fitgap.remedies.evaluation import Loss
 from fitgap.sheets.files import Source
 from fitgap.study.meter import Progress
 from fitgap.study.plan import Effort
 from fitgap.study.probes.subject import Subject
 from fitgap.study.procedure import run_study
-from fitgap.training.hardware import find_device
+from fitgap.training.compute import computing
 from fitgap.training.networks.head import Head
 from fitgap.training.networks.own.code import MakeOptimiser
 from fitgap.training.networks.own.factory import Build
+from fitgap.training.networks.own.network import Own
 
 Data = Source | Mapping[str, Any] | tuple[Any, Any] | TorchDataset[Any]
 
@@ -52,7 +55,10 @@ def fit(
     learning_rate: float | None = None,
     effort: Effort = "standard",
     seed: int = 0,
-    device: str = "cpu",
+    device: str = "auto",
+    compile: bool = False,
+    ray: str | None = None,
+    lanes: int | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     advise: Advise | None = None,
@@ -82,36 +88,55 @@ def fit(
         learning_rate: Your model's peak rate. By default, the best of two or three.
         effort: How long to train, and how many strengths to try.
         seed: Decides the splits and every draw of training.
-        device: Where to train, as PyTorch names it.
-        out: A folder to save the run in. By default, nothing is written.
+        device: Where to train, as PyTorch names it. By default, CUDA if there is one.
+        compile: Compile the steps of fitgap's network for tables; on a GPU, into CUDA graphs.
+        ray: The address of a Ray cluster to train on.
+        lanes: How many chunks of trainings to plan for at once. By default, a core or GPU each.
+        out: A folder to save the run in. Until then it keeps finished work, so that the same call
+            can go on after an interruption. By default, nothing is written.
         progress: Called often, from any thread, with the stage and the share done.
         advise: Called before training with any finding that is worth stopping for.
 
     Raises:
         InputError: The input is bad. This happens before any training.
     """
-    options = dict(locals())
-    if out is not None:
-        check_run_folder(Path(out).expanduser())
-    result, _ = fitted(**options)
-    if out is not None:
-        result.save(out)
+    with fitted(**locals()) as (result, _):
+        if out is not None:
+            result.save(out)
     return result
 
 
-def fitted(*arguments: Any, afterwards: float = 0.0, **options: Any) -> tuple[FitResult, Subject]:
-    """Takes what `fit` does, and also gives what the probes need, whose work comes `afterwards`."""
+@contextmanager
+def fitted(
+    *arguments: Any, kind: Kind = RUN, afterwards: float = 0.0, **options: Any
+) -> Iterator[tuple[FitResult, Subject]]:
+    """Takes what `fit` does. In the block, probes may train more: their work comes `afterwards`."""
     bound = inspect.signature(fit).bind(*arguments, **options)
     bound.apply_defaults()
     asked = SimpleNamespace(**bound.arguments)
     if not isinstance(asked.seed, Integral) or int(asked.seed) < 0:
         raise InputError(f"The seed must be a whole number, 0 or more, not {asked.seed!r}.")
-    asked.seed, device = int(asked.seed), find_device(asked.device)
+    asked.seed = int(asked.seed)
     asked.progress, asked.advise = asked.progress or _ignore, asked.advise or _ignore
-    dataset, plan, pretrained = plan_fit(asked, device)
-    subject, ensemble = run_study(dataset, plan, asked.seed, device, asked.progress, afterwards)
-    frozen = pretrained if isinstance(ensemble.teams[-1].network, Head) else None
-    return FitResult(dataset.encoder, ensemble, frozen, subject.study), subject
+    place = nullcontext() if asked.out is None else working_in(Path(asked.out).expanduser(), kind)
+    with (
+        place as folder,
+        computing(
+            asked.device, asked.ray, asked.lanes, folder and folder.absolute() / WORK, asked.compile
+        ) as compute,
+    ):
+        dataset, plan, pretrained = plan_fit(asked, compute.device)
+        if asked.compile and not plan.networks[0].compiles:
+            raise InputError(
+                "--compile applies only to fitgap's own network for tables. Leave it out."
+            )
+        if compute.spread.cluster and isinstance(own := plan.networks[0], Own):
+            compute.spread.cluster.files += own.code.factory.files
+        subject, ensemble = run_study(
+            dataset, plan, asked.seed, compute, asked.progress, afterwards
+        )
+        frozen = pretrained if isinstance(ensemble.teams[-1].network, Head) else None
+        yield FitResult(dataset.encoder, ensemble, frozen, subject.study), subject
 
 
 def _ignore(*_: object) -> None:

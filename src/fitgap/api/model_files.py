@@ -3,15 +3,16 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pydantic
 import safetensors.torch
 
 from fitgap.api.model import Model
+from fitgap.api.runs import DESCRIPTION, Header, format_version
 from fitgap.data.encoding import Encoder
 from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.samples import SampleEncoder
@@ -29,23 +30,18 @@ from fitgap.training.networks.perceptron import Perceptron
 from fitgap.training.networks.tuned import Tuned
 from fitgap.training.objective import Objective
 
-DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+WEIGHTS = "model.safetensors"
 FORMAT_VERSION = 1
 
 
-class _Header(pydantic.BaseModel):
-    format: Literal["fitgap-run"]
-    format_version: int
-
-
-class _Description(_Header):
+class _Description(Header):
     target: Target
     encoder: Encoder | ImageEncoder | SampleEncoder
     backbone: Architecture | None = None
     networks: tuple[Perceptron | ConvNet | Head | Tuned | Own, ...]
     shares: tuple[float, ...]
     weights_sha256: str
-    sample_outputs: list[float] = []  # of a user's model
+    sample_outputs: Sequence[float] = ()  # of a user's model
 
 
 def model_files(model: Model) -> dict[str, bytes]:
@@ -69,14 +65,6 @@ def model_files(model: Model) -> dict[str, bytes]:
         sample_outputs=_sample_outputs(teams[0]),
     )
     return {WEIGHTS: weights, DESCRIPTION: json.dumps(description.model_dump()).encode()}
-
-
-def format_version(folder: Path) -> int | None:
-    """None if `folder` is not a run."""
-    try:
-        return _Header.model_validate_json((folder / DESCRIPTION).read_bytes()).format_version
-    except (OSError, pydantic.ValidationError):
-        return None
 
 
 def load(run: str | os.PathLike[str], model: Build | str | None = None) -> Model:
@@ -125,7 +113,9 @@ def load(run: str | os.PathLike[str], model: Build | str | None = None) -> Model
     return Model(description.encoder, ensemble, backbone)
 
 
-def _runnable(teams: list[Team], model: Build | str | None, expected: list[float]) -> list[Team]:
+def _runnable(
+    teams: list[Team], model: Build | str | None, expected: Sequence[float]
+) -> list[Team]:
     first = teams[0].network
     assert isinstance(first, Own)
     if model is None:

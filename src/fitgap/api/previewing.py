@@ -33,7 +33,7 @@ def write_sheet(
     unread = [f"{chosen[row].name} ({why})" for row, why in decoded.failures.items()]
     if len(unread) == len(chosen):
         raise InputError(f"Cannot read {listed(unread, 5)}. Give images such as JPEG or PNG.")
-    pixels = np.delete(decoded.cache.pixels, list(decoded.failures), axis=0)
+    pixels = np.delete(decoded.cache.whole(), list(decoded.failures), axis=0)
     cells = side_by_side(pixels, size, PRESETS[preset], strength, seed)
     write_files(out.parent, {out.name: sheet(cells)})
     return len(pixels), unread

@@ -8,7 +8,8 @@ from typing import Any
 
 from fitgap.api.model import Model
 from fitgap.api.model_files import model_files
-from fitgap.api.saving import check_run_folder
+from fitgap.api.runs import RUN
+from fitgap.jobs.folders import locked
 from fitgap.output import json_values, write_files
 from fitgap.report import sentences
 from fitgap.report.page import render_page
@@ -28,12 +29,13 @@ class FitResult(Model):
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Write the run to a new or empty folder, or over an earlier run."""
         folder = Path(out).expanduser()
-        check_run_folder(folder)
+        RUN.check(folder)
         files = {
             "report.html": render_page(self.study).encode(errors="replace"),
             "result.json": json.dumps(self.to_dict(), indent=1).encode(),
         }
-        write_files(folder, model_files(self) | files)
+        with locked(folder):
+            write_files(folder, model_files(self) | files)
         return folder
 
     def __repr__(self) -> str:

@@ -4,11 +4,12 @@ import json
 import re
 import signal
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from rich.console import Console
 from typer import Argument, Exit, Option
 
+from fitgap.cli.fit import Ray
 from fitgap.cli.progress import progress_bar
 from fitgap.errors import InputError
 from fitgap.report.plain import plain
@@ -38,7 +39,11 @@ def attribute(
     log: Annotated[
         str | None, Option(metavar="PATH", help="Read the score here, not from what it prints.")
     ] = None,
-    jobs: Annotated[int, Option(metavar="N", help="Trainings at once.")] = 1,
+    jobs: Annotated[
+        int | None,
+        Option(metavar="N", help="Trainings at once. Default: 1, or all that Ray has room for."),
+    ] = None,
+    ray: Ray = None,
     out: Annotated[
         Path, Option(metavar="DIR", help="Keeps the report and each finished training.")
     ] = Path("fitgap-attribute"),
@@ -52,20 +57,22 @@ def attribute(
     from fitgap.api.attributing import CommandStudy
     from fitgap.report.ablations import terminal, words
 
-    reading = {"log": log, "score": score, "maximize": maximize, "reuse": reuse}
-    planned = CommandStudy.plan(command or [], _factors(factor or []), seeds, jobs, out, **reading)  # type: ignore[arg-type]
+    reading: dict[str, Any] = {"log": log, "score": score, "maximize": maximize, "reuse": reuse}
     aside = Console(stderr=True, highlight=False, soft_wrap=True)
-    aside.print(f"{words.plan(planned.study)}.")
-    if changed := sorted(Path(file).name for file in planned.command.changed):
-        again = "so earlier trainings are run again (--reuse always keeps them)"
-        aside.print(plain(f"{listed(changed, 3)} changed, {again}."))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the trainings stop too
-    try:
-        with progress_bar("Training") as progress:
-            found = planned.run(lambda done: progress("Training", done))
-    except KeyboardInterrupt:
-        aside.print("Stopped. Finished trainings are kept, unless you add --reuse never.")
-        raise Exit(130) from None
+    with CommandStudy.planned(
+        command or [], _factors(factor or []), seeds, jobs, out, ray=ray, **reading
+    ) as planned:
+        aside.print(f"{words.plan(planned.study)}.")
+        if changed := sorted(Path(file).name for file in planned.command.changed):
+            again = "so earlier trainings are run again (--reuse always keeps them)"
+            aside.print(plain(f"{listed(changed, 3)} changed, {again}."))
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the trainings stop too
+        try:
+            with progress_bar("Training") as progress:
+                found = planned.run(lambda done: progress("Training", done))
+        except KeyboardInterrupt:
+            aside.print("Stopped. Finished trainings are kept, unless you add --reuse never.")
+            raise Exit(130) from None
     if as_json:
         print(json.dumps(found.to_dict(), indent=1))
         for line in (words.outcome(found), *words.failures(found)):

@@ -2,8 +2,6 @@
 
 import inspect
 import json
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,8 +9,8 @@ from rich.console import Console
 from typer import Option
 
 import fitgap
-from fitgap.cli.fit import advise, fit, name_of
-from fitgap.cli.progress import progress_bar
+from fitgap.cli.fit import fit
+from fitgap.cli.studying import name_of, studying
 from fitgap.report.plain import plain
 
 _OWN = {
@@ -21,20 +19,17 @@ _OWN = {
 }
 
 
-def explain(data: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+def explain(as_json: bool, **options: Any) -> None:
     """Find out why a network overfits, and whether more data would cure it."""
-    from fitgap.jobs.workers import workers_for
+    from fitgap.api.runs import EXPLANATION
 
-    with workers_for("fitgap.training.engine"), progress_bar() as progress:
-        from fitgap.api.saving import unused_folder
-        from fitgap.report.explanations.views import show
-
-        with redirect_stdout(sys.stderr):
-            found = fitgap.explain(data, out=out, progress=progress, advise=advise, **options)
-            folder = out or found.save(unused_folder(f"{name_of(data)}-explained"))
+    with studying(EXPLANATION, f"{name_of(options['data'])}-explained", options) as settled:
+        found, folder = fitgap.explain(**settled), settled["out"]
     if as_json:
         print(json.dumps(found.to_dict() | {"run": str(folder)}, indent=1))
         return
+    from fitgap.report.explanations.views import show
+
     show(console := Console(highlight=False), found, found.next_steps)
     console.print(plain(f"Report: {folder / 'report.html'}"), soft_wrap=True)
 

@@ -2,8 +2,6 @@
 
 import json
 import shlex
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,20 +9,25 @@ from rich.console import Console
 from typer import Argument, Option
 
 import fitgap
-from fitgap.cli.progress import progress_bar
-from fitgap.findings import Finding
+from fitgap.cli.studying import name_of, studying
 from fitgap.report.plain import plain
-from fitgap.wording import printable
 
 Out = Annotated[
     Path | None,
     Option(
-        metavar="DIR", help="A new or empty folder, or a run to replace. Default: a new NAME-run."
+        metavar="DIR",
+        help="A new or empty folder, or a run to replace or resume. Default: a new NAME-run.",
     ),
 ]
 OwnModel = Annotated[
     str | None,
     Option(metavar="FILE.py:FUNCTION", help="Your own model: a function of (inputs, outputs)."),
+]
+Ray = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT, ray://HOST:PORT or auto."
+    ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON instead of a summary.")]
 
@@ -94,23 +97,25 @@ def fit(
     ] = "standard",
     seed: Annotated[int, Option(metavar="N", help="Decides the splits and every draw.")] = 0,
     device: Annotated[
-        str, Option(metavar="D", help="Where to train, as PyTorch names it.")
-    ] = "cpu",
+        str,
+        Option(metavar="D", help="Where to train, as PyTorch names it. auto: CUDA if it is there."),
+    ] = "auto",
+    compile: Annotated[
+        bool, Option("--compile", help="For tables: compile each step, on a GPU into CUDA graphs.")
+    ] = False,
+    ray: Ray = None,
+    lanes: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Chunks of trainings to plan for at once. Default: one a core or GPU.",
+        ),
+    ] = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """Diagnose and fix a network on a table or on images, and say which fix did it."""
-    splitting = {"test": test, "group": group, "time": time, "drop": drop}
-    training = {"effort": effort, "seed": seed, "device": device}
-    pictures = {"images": images, "backbone": backbone, "image_size": image_size}
-    own = {
-        "model": model,
-        "epochs": epochs,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-    }
-    options = {"target": target, "task": task} | splitting | training | pictures | own
-    _fit_and_show(data, name_of(data), out, as_json, **options)
+    _fit_and_show(name_of(data), **locals())
 
 
 def demo(
@@ -124,26 +129,23 @@ def demo(
     if images:
         # Few to train on, so that it overfits; many to test on, so that the gains show.
         test = digits(slice(400, None), "the other digits")
-        _fit_and_show(digits(slice(400), "Handwritten digits"), "demo", out, as_json, test=test)
+        _fit_and_show(
+            "demo", as_json, data=digits(slice(400), "Handwritten digits"), test=test, out=out
+        )
     else:
-        _fit_and_show(breast_cancer(), "demo", out, as_json, target="diagnosis")
+        _fit_and_show("demo", as_json, data=breast_cancer(), target="diagnosis", out=out)
 
 
-def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **options: Any) -> None:
-    from fitgap.jobs.workers import workers_for
+def _fit_and_show(name: str, as_json: bool, **options: Any) -> None:
+    from fitgap.api.runs import RUN
 
-    # The workers import torch while this process does.
-    with workers_for("fitgap.training.engine"), progress_bar() as progress:
-        from fitgap.api.saving import unused_folder
-        from fitgap.report.terminal import summary
-
-        with redirect_stdout(sys.stderr):  # a user's model may print
-            result = fitgap.fit(data, out=out, progress=progress, advise=advise, **options)
-            # Named only now, so that a fit which finished meanwhile keeps its folder.
-            folder = out or result.save(unused_folder(f"{name}-run"))
+    with studying(RUN, f"{name}-run", options) as settled:
+        result, folder = fitgap.fit(**settled), settled["out"]
     if as_json:
         print(json.dumps(result.to_dict() | {"run": str(folder)}, indent=1))
         return
+    from fitgap.report.terminal import summary
+
     console = Console(highlight=False)
     console.print(summary(result.study))
     new = "IMAGES" if result.study.images else "NEW.csv"
@@ -151,11 +153,3 @@ def _fit_and_show(data: Any, name: str, out: Path | None, as_json: bool, **optio
     command += f" --model {shlex.quote(model)}" if (model := options.get("model")) else ""
     console.print(plain(f"Report:  {folder / 'report.html'}"), soft_wrap=True)
     console.print(plain(f"Predict: {command}"), soft_wrap=True)
-
-
-def advise(finding: Finding) -> None:
-    print(f"Advice: {printable(finding.message)}\n{printable(finding.fix)}", file=sys.stderr)
-
-
-def name_of(data: Path) -> str:
-    return data.resolve().name if data.is_dir() else data.stem

@@ -27,7 +27,7 @@ def predict(
     model: OwnModel = None,
 ) -> None:
     """Write a prediction for each row of a table or each image, in order."""
-    from fitgap.api.saving import write_predictions
+    from fitgap.api.prediction_files import write_predictions
     from fitgap.output import check_output_file
 
     for each in data:

@@ -18,7 +18,7 @@ _FEW_ROWS = 5
 
 
 def unlabelled_rows(table: Table, target: str, labelled: Rows) -> Iterator[Finding]:
-    rows = np.setdiff1d(np.arange(len(table)), labelled)
+    rows = np.delete(np.arange(len(table)), labelled)
     if len(rows):
         yield Finding(
             "missing_target",

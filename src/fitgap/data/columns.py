@@ -16,6 +16,7 @@ Rows = NDArray[np.intp]
 
 _FEW_VALUES = 10
 _WORD_REPEATS = 3
+_ENOUGH_TO_TELL = 10_000
 _MEASURED = re.compile(r"-?\d[\d.,]* ?((?:°|[^\W\d_])[\w/°]{0,9})")
 _CODE = re.compile(r"[A-Za-z]+[-. /]*\d[\w./-]*|\d+[A-Z]\w*")
 
@@ -68,12 +69,14 @@ class Column:
 
 def describe_column(table: Table, name: str, rows: Rows) -> Column:
     numbers = table.numbers(name)
-    words = rows[table.unread(name, numbers)[rows]]
+    unread = table.unread(name, numbers)
+    words = rows[unread[rows]] if unread.any() else rows[:0]
     if _holds_dates(table, name, rows, words):
         return Column(name, "date", day_first=table.day_first(name), zoned=table.has_zone(name))
-    found = numbers[rows][~np.isnan(numbers[rows])]
+    is_number = ~np.isnan(numbers)[rows]
     if not len(words):  # with no numbers either, there is only None, NA and the like: levels
-        return Column(name, "number") if len(found) else as_category(table, name, rows)
+        return Column(name, "number") if is_number.any() else as_category(table, name, rows)
+    found = numbers[rows[is_number]]
     counts = count_levels(table.text(name).iloc[words])
     units = {(match := _MEASURED.fullmatch(word)) and match[1] for word in counts}
     if len(counts) > _FEW_VALUES and len(units) == 1 and (unit := units.pop()):
@@ -90,7 +93,8 @@ def describe_column(table: Table, name: str, rows: Rows) -> Column:
 def _holds_dates(table: Table, name: str, rows: Rows, words: Rows) -> bool:
     """Months written 01.2024 are the only dates that also read as numbers."""
     if len(words) > len(rows) / 100:
-        return bool(table.looks_like_date(name)[words].mean() > 0.9)
+        some = words[:: 1 + len(words) // _ENOUGH_TO_TELL]
+        return bool(table.looks_like_date(name, some).mean() > 0.9)
     could_be_years = (np.abs(np.modf(table.numbers(name)[rows[:100]])[0] - 0.2) < 0.01).all()
     return bool(could_be_years and table.text(name).iloc[rows].str.fullmatch(MONTH_YEAR).all())
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+import pyarrow
 from numpy.typing import NDArray
 
 from fitgap.data import checks, splits
@@ -61,6 +62,15 @@ class Dataset(Generic[Read]):
 
 
 def prepare(data: Source, test_data: Source | None, request: Request, seed: int) -> Dataset[Inputs]:
+    try:
+        return _prepare(data, test_data, request, seed)
+    finally:
+        pyarrow.default_memory_pool().release_unused()  # it would hoard the text's gigabytes
+
+
+def _prepare(
+    data: Source, test_data: Source | None, request: Request, seed: int
+) -> Dataset[Inputs]:
     named = [name for name in (request.target, request.time, *request.drop) if name]
     table = read_table(data, named)
     name, group, time_name, dropped = _resolve(table, request)

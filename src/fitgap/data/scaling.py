@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 _KNOTS = 65
 _MOST_DEVIATIONS = 6
 _FEW_VALUES = 16
+_ENOUGH = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ def fit_scale(values: NDArray[np.float64], most_values: int) -> Scale | None:
     ordered = np.sort(values[np.isfinite(values)]).clip(-1e100, 1e100)
     if not len(ordered) or ordered[0] == ordered[-1]:
         return None
+    if len(ordered) > _ENOUGH:  # evenly thinned, they have the same quantiles
+        ordered = ordered[np.linspace(0, len(ordered) - 1, _ENOUGH).astype(np.intp)]
     distinct, counts = np.unique(ordered, return_counts=True)
     low, median, high = np.quantile(ordered, [0.25, 0.5, 0.75])
     robust = (distinct - median) / (high - low or (ordered[-1] - ordered[0]) / 2)

@@ -1,6 +1,8 @@
 """Which rows must stay on one side of every split."""
 
+import operator
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,9 @@ def twin_labels(columns: Sequence[NDArray[np.float64]]) -> Rows:
     labels = np.zeros(len(columns[0]), np.intp)
     for values in columns:
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        labels = pd.factorize(labels * len(distinct) + codes)[0]
+        labels, kinds = pd.factorize(labels * len(distinct) + codes)
+        if len(kinds) == len(labels):
+            break
     return labels
 
 
@@ -25,7 +29,8 @@ def copy_labels(columns: Sequence[NDArray[np.float64]]) -> Rows:
     """
     labels = twin_labels(columns)
     rows = len(labels)
-    coarse = np.log([len(pd.unique(values)) for values in columns]).sum() <= np.log(rows / 5)
+    possible = accumulate((len(pd.unique(values)) for values in columns), operator.mul)
+    coarse = all(count <= rows / 5 for count in possible)
     common = np.bincount(labels)[labels] > max(5, rows / 5)
     return np.where(coarse | common, rows + np.arange(rows), labels)
 

@@ -20,7 +20,7 @@ from fitgap.errors import InputError, check_choice
 from fitgap.study.plan import Effort
 from fitgap.study.procedure import best_model
 from fitgap.study.table_plan import plan_for_table
-from fitgap.training.hardware import find_device
+from fitgap.training.compute import computing
 
 _TARGET = "(target)"
 _FEWEST_ROWS = 4
@@ -33,7 +33,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     """
 
     def __init__(
-        self, effort: Effort = "standard", random_state: Any = 0, device: str = "cpu"
+        self, effort: Effort = "standard", random_state: Any = 0, device: str = "auto"
     ) -> None:
         self.effort, self.random_state, self.device = effort, random_state, device
 
@@ -51,7 +51,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         seed = int(check_random_state(self.random_state).randint(2**31))
         data = prepare_whole(frame.assign(**{_TARGET: targets}), task, seed)
         plan = plan_for_table(data, self.effort)
-        recipe, model = best_model(data, plan, seed, find_device(self.device))
+        with computing(self.device) as compute:
+            recipe, model = best_model(data, plan, seed, compute)
         # In double precision, a row's prediction does not depend on the rows beside it.
         teams = (
             replace(team, weights={name: each.double() for name, each in team.weights.items()})

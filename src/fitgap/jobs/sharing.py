@@ -18,13 +18,14 @@ def share_out(
     chunks: Sequence[Chunk],
     ready: Sequence[Future[Any]],
     advance: Callable[[Chunk, float], None],
-) -> list[Outcome]:
-    """Outcomes in order. Whoever is free takes the next chunk, so a slow start holds nothing up.
+    keep: Callable[[Chunk, Outcome], None],
+) -> None:
+    """Whoever is free takes the next chunk, so a slow start holds nothing up.
 
     `ready` has a future per worker to use. `work` reports each further share of its chunk that is
     done, and is stopped there if another fails or the user interrupts.
     """
-    waiting, outcomes, stopped = deque(range(len(chunks))), {}, threading.Event()
+    waiting, stopped = deque(range(len(chunks))), threading.Event()
     starting: set[Future[Any]] = set(ready)
     running: dict[Future[Any], int] = {}
     left = [1.0] * len(chunks)
@@ -56,14 +57,13 @@ def share_out(
                         idle_workers += done.exception() is None
                         continue
                     index = running.pop(done)
-                    outcomes[index] = done.result()
+                    keep(chunks[index], done.result())
                     idle_workers += done is not local
                     credit(index, 1.0)
         except BaseException:
             stopped.set()
             workers.stop_workers()
             raise
-    return [outcomes[index] for index in range(len(chunks))]
 
 
 def _unheard(share: float) -> None:

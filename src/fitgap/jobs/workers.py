@@ -4,15 +4,19 @@ import gc
 import multiprocessing
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
 import cloudpickle
 import loky
 import psutil
+
+from fitgap import limits
 
 _MOST_CORES = 8
 _BYTES_PER_WORKER = 1e9
@@ -42,7 +46,7 @@ def start_workers(module: str, needed: object = None) -> list[Future[Any]]:
         parcel = cloudpickle.dumps(needed)
     except Exception:  # a user's code may hold a lock or an open file
         return []
-    count = min(usable_cores() - 1, int(psutil.virtual_memory().available / _BYTES_PER_WORKER) - 1)
+    count = min(usable_cores() - 1, int(limits.free_memory() / _BYTES_PER_WORKER) - 1)
     if count < 1 or multiprocessing.current_process().daemon:  # a daemon may not have children
         return []
     _pool = loky.get_reusable_executor(
@@ -83,7 +87,9 @@ def own_pool(jobs: int) -> Iterator[Executor | None]:
         yield None
         return
     threads = str(cores_per_job(jobs))
-    pool = loky.ProcessPoolExecutor(jobs, env={"OMP_NUM_THREADS": threads, **_NO_LEAK_CHECK})
+    pool = loky.ProcessPoolExecutor(
+        jobs, initializer=_end_with_the_parent, env={"OMP_NUM_THREADS": threads, **_NO_LEAK_CHECK}
+    )
     try:
         yield pool
     finally:
@@ -94,7 +100,20 @@ def _unpack(parcel: bytes) -> None:
     cloudpickle.loads(parcel)
 
 
+def _end_with_the_parent() -> None:
+    """Which may be killed with no chance to stop its workers."""
+
+    def watch(parent: psutil.Process) -> None:
+        with suppress(psutil.Error):
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[psutil.Process(os.getppid())], daemon=True).start()
+
+
 def _prepare(module: str) -> None:
+    _end_with_the_parent()
     os.dup2(2, 1)  # what a user's code prints must not get into the parent's JSON
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and stops us
     gc.disable()  # imports make no garbage worth looking for

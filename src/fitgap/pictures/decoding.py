@@ -71,17 +71,18 @@ def decode(
     count, failures = len(entries), {}
     limits.check_memory(count * THUMBNAIL**2 * shape.channels * 16, f"Reading {count:,} images")
     size = count, shape.side, shape.side, shape.channels
-    cache = Cache(size, np.dtype(np.uint16 if shape.deep else np.uint8))
+    cache = Cache(size, dtype := np.dtype(np.uint16 if shape.deep else np.uint8))
     thumbnails = np.zeros((count, THUMBNAIL, THUMBNAIL, shape.channels), np.float32)
 
     def decode_block(start: int) -> None:
-        for index in range(start, min(count, start + _BLOCK)):
+        block = np.zeros((min(_BLOCK, count - start), *size[1:]), dtype)
+        for index, image in enumerate(block, start):
             try:
-                cache.pixels[index] = _conformed(_resized(entries[index], shape.side), shape)
+                image[:] = _conformed(_resized(entries[index], shape.side), shape)
             except _Unreadable as error:
                 failures[index] = str(error)
-        block = slice(start, start + _BLOCK)
-        thumbnails[block] = _thumbnails(bytes_or_floats(cache.pixels[block]))
+        cache.put(start, block)
+        thumbnails[start : start + _BLOCK] = _thumbnails(bytes_or_floats(block))
 
     with _our_limit(), ThreadPoolExecutor(threads) as pool:
         for done, _ in enumerate(pool.map(decode_block, range(0, count, _BLOCK)), 1):

@@ -1,8 +1,5 @@
 """Dates in the spellings that spreadsheets and people use."""
 
-import functools
-import operator
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -17,8 +14,8 @@ _NAMED = rf"(?:\d\d?[- ]?{_MONTH}[- ,]*(?:\d{{4}}|\d\d)|{_MONTH} (?:\d\d?,? )?\d
 
 
 def looks_like_date(text: pd.Series) -> pd.Series:
-    forms = (text.str.fullmatch(form) for form in (_YEAR_FIRST, _YEAR_LAST, _NAMED, MONTH_YEAR))
-    return functools.reduce(operator.or_, forms)
+    forms = (form.strip("^$") for form in (_YEAR_FIRST, _YEAR_LAST, _NAMED, MONTH_YEAR))
+    return text.str.fullmatch(f"(?:{'|'.join(forms)})")
 
 
 def has_year_last(text: pd.Series) -> pd.Series:

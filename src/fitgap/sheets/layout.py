@@ -1,10 +1,13 @@
 """Find the table in a grid of cells: its header, its rows and its columns."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, repeat
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fitgap.errors import InputError
 from fitgap.sheets.numbers import read_numbers
@@ -12,6 +15,7 @@ from fitgap.sheets.table import Table
 from fitgap.sheets.text import as_text, name_key
 
 TOP_ROWS = 200
+_FOOTER_ROWS = 30
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt):?")
 
 
@@ -32,28 +36,93 @@ def count_named(rows: Iterable[Iterable[object]], expected: Collection[str]) -> 
     return len(keys & {name_key(cell) for row in rows for cell in row}) if keys else 0
 
 
-def table_in(
-    grid: pd.DataFrame, name: str, expected: Collection[str], separator: str | None = None
-) -> Table:
-    """`grid` holds text, and its index is the row numbers of the file."""
-    grid = pd.DataFrame({column: as_text(grid[column]) for column in grid})
-    filled = (grid != "").sum(axis=1)
-    grid = grid[filled > 0]
-    if grid.empty:
-        raise InputError(f"{name} is empty. Export the table again.")
-    position = header_position(grid[:TOP_ROWS].to_numpy().tolist(), expected)
-    header, body = grid.iloc[position], grid.iloc[position + 1 :]
-    if _holds_data(header):
-        raise InputError(
-            f"{name} has no header: row {header.name} starts with {header.iloc[0]!r}. "
-            "Add a first row that names the columns."
-        )
-    body = _without_footer(body[(body != header).any(axis=1)])
-    if body.empty:
-        raise InputError(f"{name} has a header but no rows. Export the table again.")
-    used = (header != "") | (body != "").any()
-    names = [cell or f"column {index}" for index, cell in enumerate(header[used], 1)]
-    return Table(name, body.loc[:, used].set_axis(names, axis=1), separator)
+@dataclass(frozen=True)
+class Layout:
+    """`grids` gives blocks of text, from the header on. Their index is the file's row numbers."""
+
+    grids: Callable[[], Iterator[pd.DataFrame]]
+    name: str
+    separator: str | None = None
+
+    def table(self) -> Table:
+        header, *bodies = self._parts()
+        return self._named(header, pd.concat(bodies), _used(header, *bodies))
+
+    def blocks(self) -> Iterator[Table]:
+        """The first block decides which unnamed columns count."""
+        parts = self._parts()
+        header, used = next(parts), None
+        for body in parts:
+            used = used or _used(header, body)
+            yield self._named(header, body, used)
+
+    def _named(self, header: pd.DataFrame, body: pd.DataFrame, used: list[int]) -> Table:
+        names = [cell or f"column {index}" for index, cell in enumerate(header.iloc[0][used], 1)]
+        cells = body[used].set_axis(names, axis=1)
+        return Table(self.name, cells, self.separator, is_text=True)
+
+    def _parts(self) -> Iterator[pd.DataFrame]:
+        """The header, then each block of the body. The end is held back, as it may be a footer."""
+        parts = self._cleaned()
+        yield next(parts)
+        if (last := next(parts, None)) is None:
+            raise InputError(f"{self.name} has a header but no rows. Export the table again.")
+        for body in parts:
+            if len(last) > _FOOTER_ROWS:
+                yield last[:-_FOOTER_ROWS]
+            last = pd.concat([last[-_FOOTER_ROWS:], body])
+        last = _without_notes(last)
+        yield last[:-1] if self._is_total(last) else last
+
+    def _cleaned(self) -> Iterator[pd.DataFrame]:
+        """Without blank rows, or repeats of the header."""
+        header = None
+        for raw in self.grids():
+            grid = _rows_unlike(
+                pd.DataFrame({column: as_text(raw[column]) for column in raw}), repeat("")
+            )
+            if header is None and len(grid):
+                if _holds_data(header := grid.iloc[0]):
+                    raise InputError(
+                        f"{self.name} has no header: row {header.name} starts with "
+                        f"{header.iloc[0]!r}. Add a first row that names the columns."
+                    )
+                yield grid[:1]
+            if header is not None and len(body := _rows_unlike(grid, header)):
+                yield body
+        if header is None:
+            raise InputError(f"{self.name} is empty. Export the table again.")
+
+    def _is_total(self, end: pd.DataFrame) -> bool:
+        """Whether the last row says that it is, and some column adds up to it."""
+        if len(end) < 3 or not any(map(_TOTAL.fullmatch, end.iloc[-1])):
+            return False
+        above = (body[body.index < end.index[-1]] for body in islice(self._cleaned(), 1, None))
+        total = _sums(end[-1:])
+        return bool(((total != 0) & np.isclose(sum(map(_sums, above)), total, rtol=1e-3)).any())
+
+
+def _used(header: pd.DataFrame, *bodies: pd.DataFrame) -> list[int]:
+    return [
+        c
+        for c in range(header.shape[1])
+        if any((part[c] != "").any() for part in (header, *bodies))
+    ]
+
+
+def _rows_unlike(grid: pd.DataFrame, cells: Iterable[str]) -> pd.DataFrame:
+    alike = np.ones(len(grid), bool)
+    for column, cell in zip(grid, cells, strict=False):
+        alike &= (grid[column] == cell).to_numpy(bool)
+        if not alike.any():
+            return grid
+    return grid[~alike]
+
+
+def _sums(body: pd.DataFrame) -> NDArray[np.float64]:
+    """Of each column, read with each decimal mark."""
+    readings = (read_numbers(body[column]) for column in body)
+    return np.array([np.nansum([each.point, each.comma], axis=1) for each in readings])
 
 
 def _holds_data(row: pd.Series) -> bool:
@@ -67,25 +136,13 @@ def _holds_data(row: pd.Series) -> bool:
     )
 
 
-def _without_footer(body: pd.DataFrame) -> pd.DataFrame:
-    """Drop notes that stand apart below the table, then a row of totals."""
+def _without_notes(body: pd.DataFrame) -> pd.DataFrame:
+    """Notes stand apart below the table."""
     gaps = np.flatnonzero(np.diff(body.index) > 1) + 1
     if body.shape[1] > 2 and len(gaps) < len(body) / 2:
         for start in gaps[gaps >= len(body) - 10]:
             below = body.iloc[start:]
             cells = [cell for row in below.to_numpy() for cell in row if cell]
             if len(cells) == len(below) and all(re.search(r"\w\W? \w", cell) for cell in cells):
-                body = body.iloc[:start]
-                break
-    if len(body) > 2 and any(map(_TOTAL.fullmatch, body.iloc[-1])) and _sums_last(body):
-        return body.iloc[:-1]
+                return body.iloc[:start]
     return body
-
-
-def _sums_last(body: pd.DataFrame) -> bool:
-    readings = (read_numbers(body[column]) for column in body)
-    return any(
-        values[-1] != 0 and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3)
-        for reading in readings
-        for values in (reading.point, reading.comma)
-    )

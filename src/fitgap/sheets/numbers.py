@@ -1,10 +1,12 @@
 """Numbers in the spellings that spreadsheets and people use."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow
 from numpy.typing import NDArray
 
 Mark = Literal[".", ","]
@@ -38,9 +40,10 @@ class Readings:
 
 
 def read_numbers(text: pd.Series) -> Readings:
-    if (text.str.fullmatch(_PLAIN) | (text == "")).all() and not _could_be_thousands(text):
-        point = _floats(text.where(text != ""))
-        return Readings(point, np.where(text.str.contains(".", regex=False), np.nan, point))
+    if not _could_be_thousands(text):
+        with suppress(ValueError):  # unless every cell is a plain number
+            point = _floats(text.where(text != "") if (text == "").any() else text)
+            return Readings(point, np.where(text.str.contains(".", regex=False), np.nan, point))
     codes, spellings = text.factorize()
     bare = _without_ornament(pd.Series(spellings))
     if (clocks := bare.str.fullmatch(_CLOCK)).any():
@@ -52,7 +55,10 @@ def read_numbers(text: pd.Series) -> Readings:
 
 
 def _could_be_thousands(text: pd.Series) -> bool:
-    return bool((text.str.fullmatch(_GROUPED[","]) == text.str.contains(".", regex=False)).all())
+    """Whether there are points, and each could part thousands."""
+    pointed = text[text.str.contains(".", regex=False)]
+    parts = (each.str.fullmatch(_GROUPED[","]) for each in (pointed[:100], pointed))
+    return len(pointed) > 0 and all(each.all() for each in parts)
 
 
 def _without_ornament(text: pd.Series) -> pd.Series:
@@ -80,4 +86,4 @@ def _with_mark(text: pd.Series, mark: Mark) -> NDArray[np.float64]:
 
 
 def _floats(text: pd.Series) -> NDArray[np.float64]:
-    return np.asarray(text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan), np.float64)
+    return np.asarray(pyarrow.chunked_array(text).cast(pyarrow.float64()), np.float64)

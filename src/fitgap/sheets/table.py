@@ -1,8 +1,9 @@
 """A table whose columns can be read as text, numbers or dates."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,21 @@ from fitgap.sheets.numbers import Mark, Readings, read_numbers
 from fitgap.sheets.text import as_text, means_missing, name_key
 from fitgap.wording import listed
 
+Answer = TypeVar("Answer")
+
 
 class Table:
-    """The index of `cells` holds each row's number as its owner sees it, for messages."""
+    """The index of `cells` holds each row's number as its owner sees it, for messages.
 
-    def __init__(self, name: str, cells: pd.DataFrame, separator: str | None = None) -> None:
+    If `is_text`, the cells have been through `as_text`. If it is one of a file's `blocks`, the
+    others help to settle what it leaves open.
+    """
+
+    blocks: "Blocks | None" = None
+
+    def __init__(
+        self, name: str, cells: pd.DataFrame, separator: str | None = None, is_text: bool = False
+    ) -> None:
         repeated = cells.columns[cells.columns.duplicated()]
         if len(repeated):
             raise InputError(f"{name} has two columns named {repeated[0]!r}. Rename one of them.")
@@ -32,7 +43,7 @@ class Table:
         self.cells = cells
         self.separator = separator
         self.columns: list[str] = list(cells.columns)
-        self._texts: dict[str, pd.Series] = {}
+        self._texts = {column: cells[column] for column in self.columns if is_text}
         self._numbers: dict[tuple[str, str], NDArray[np.float64]] = {}
 
     def __len__(self) -> int:
@@ -90,10 +101,10 @@ class Table:
             unread[unread] = ~means_missing(as_text(self.cells[column][unread])).to_numpy(bool)
         return unread
 
-    def looks_like_date(self, column: str) -> NDArray[np.bool_]:
+    def looks_like_date(self, column: str, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
         if is_datetime64_any_dtype(self.cells[column]):
-            return self.cells[column].notna().to_numpy()
-        return dates.looks_like_date(self.text(column)).to_numpy(bool)
+            return self.cells[column].iloc[rows].notna().to_numpy()
+        return dates.looks_like_date(self.text(column).iloc[rows]).to_numpy(bool)
 
     def has_zone(self, column: str) -> bool:
         cells = self.cells[column]
@@ -104,7 +115,7 @@ class Table:
     def day_first(self, column: str) -> bool | None:
         """The order of day and month that this column shows, or else any other does."""
         columns = [column, *filter(self._is_text, self.columns)]
-        orders = (dates.shows_day_first(self.text(name)) for name in columns)
+        orders = (self._shown(dates.shows_day_first, name) for name in columns)
         return next((order for order in orders if order is not None), None)
 
     def dates(self, column: str, day_first: bool | None = None) -> NDArray[np.float64]:
@@ -131,6 +142,12 @@ class Table:
             names.setdefault(name_key(column), []).append(column)
         return names
 
+    def _shown(self, question: Callable[[pd.Series], Answer | None], column: str) -> Answer | None:
+        answer = question(self.text(column))
+        return (
+            self.blocks.answers(question).get(column) if answer is None and self.blocks else answer
+        )
+
     def _is_text(self, column: str) -> bool:
         return not is_numeric_dtype(self.cells[column]) or is_bool_dtype(self.cells[column])
 
@@ -148,6 +165,8 @@ class Table:
 
     def _settle(self, column: str, readings: Readings) -> Mark:
         """Decide a column in which every mark, as in 1.234, has three digits after it."""
+        if mark := self._shown(_mark_of, column):
+            return mark
         row = readings.disputed[0]
         has_point = "." in self.text(column).iloc[row]
         if has_point and self.separator == ",":
@@ -168,6 +187,33 @@ class Table:
 
     @cached_property
     def _mark_elsewhere(self) -> Mark | None:
-        marks = {read_numbers(self.text(c)).mark for c in filter(self._is_text, self.columns)}
+        marks = {self._shown(_mark_of, c) for c in filter(self._is_text, self.columns)}
         marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
+
+
+class Blocks:
+    """A file as tables of a few rows each. It can be read again from the start."""
+
+    def __init__(self, read: Callable[[], Iterator[Table]]) -> None:
+        self._read = read
+        self._answers: dict[object, dict[str, Any]] = {}
+
+    def __iter__(self) -> Iterator[Table]:
+        for table in self._read():
+            table.blocks = self
+            yield table
+
+    def answers(self, question: Callable[[pd.Series], Answer | None]) -> dict[str, Answer]:
+        """For each column of text, from the first block that has one."""
+        if question not in self._answers:
+            found = self._answers[question] = {}
+            for table in self._read():
+                for column in filter(table._is_text, set(table.columns) - set(found)):
+                    if (answer := question(table.text(column))) is not None:
+                        found[column] = answer
+        return self._answers[question]
+
+
+def _mark_of(text: pd.Series) -> Mark | None:
+    return read_numbers(text).mark

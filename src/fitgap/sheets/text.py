@@ -3,7 +3,9 @@
 import re
 import unicodedata
 
+import numpy as np
 import pandas as pd
+import pyarrow
 
 TEXT = pd.StringDtype("pyarrow")
 
@@ -16,7 +18,7 @@ _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 def as_text(cells: pd.Series) -> pd.Series:
     """One spelling per cell: trimmed, accents composed, and "" where empty."""
     text = cells.astype(TEXT).fillna("")
-    if text.str.contains("[^ -~]").any():
+    if not _is_plain_ascii(text):
         text = (
             text.str.normalize("NFC").astype(TEXT).str.replace("[\0\u200b\ufeff]", "", regex=True)
         )
@@ -30,3 +32,9 @@ def means_missing(text: pd.Series) -> pd.Series:
 def name_key(name: object) -> str:
     """What two spellings of a column name share: 'Sale Price' and 'sale_price' are one name."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+def _is_plain_ascii(text: pd.Series) -> bool:
+    """From the bytes that hold the cells, which is many times quicker than a pattern."""
+    held = (chunk.buffers()[2] or b"" for chunk in pyarrow.chunked_array(text).chunks)
+    return all((np.frombuffer(each, np.int8) > 0).all() for each in held)

@@ -40,10 +40,10 @@ class Plan:
     # Remedies that gain most in the finalist's longer training: kept unless they clearly hurt.
     slow_to_pay: tuple[str, ...] = ()
     rates: tuple[float, ...] = ()  # of learning, to choose among first
+    final_steps: int | None = None  # if the search is on a shorter schedule
 
-    def at_rate(self, rate: float) -> "Plan":
+    def on(self, schedule: Schedule) -> "Plan":
         """With as much decay in all."""
-        schedule = replace(self.schedule, learning_rate=rate)
         e_folds = tuple(map(self.schedule.e_folds, self.strengths["weight_decay"]))
         strengths = with_decay(self.strengths | {"weight_decay": e_folds}, schedule)
         images = self.images and replace(self.images, audition=schedule.halved)

@@ -111,6 +111,8 @@ class Study:
     trainings: int
     members: int
     seed: int
+    device: str
+    lanes: int
     images: ImageStudy | None
 
     def to_dict(self) -> dict[str, Any]:

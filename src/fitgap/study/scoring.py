@@ -12,12 +12,13 @@ from fitgap.attribution.intervals import PairedBootstrap, Values
 from fitgap.attribution.shapley import Combination
 from fitgap.data.columns import Rows
 from fitgap.data.dataset import Dataset
+from fitgap.jobs.store import Store
 from fitgap.seeding import stream
 from fitgap.study.gains import Scorer, gain_lines
 from fitgap.study.metrics import metrics_for
 from fitgap.study.records import Line, Scores, Stage
 from fitgap.study.trials import Trial, Trials
-from fitgap.training import engine
+from fitgap.training import chunks
 from fitgap.training.ensemble import Ensemble, Team
 
 _TRAINING_SAMPLE, _OF_IMAGES = 10_000, 1000
@@ -114,11 +115,13 @@ class Scoring:
         """Costly networks run as they trained, unless they are the model that is saved."""
         network, setting = team.network, self._setting
         rough = not (exact or network.batched)
-        outputs = (
-            team.outputs(inputs, setting.device, setting.dtype) if rough else team.outputs(inputs)
+        place = (setting.device, setting.dtype) if rough else ()
+        store = Store() if network.batched else setting.store
+        outputs = torch.from_numpy(
+            store.kept((team, inputs, rough), lambda: team.outputs(inputs, *place).numpy())
         )
         passes = len(inputs) * len(outputs) * len(network.views) * (1 if rough else 3)
-        work = passes * engine.forward_work(network.size(inputs).products)
+        work = passes * chunks.forward_work(network.size(inputs).products)
         self._meter.advance("Scoring the test rows", work)
         return outputs
 

@@ -1,7 +1,7 @@
 """Choose the network, then the recipe, on validation rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fitgap.attribution.shapley import on_off_combinations
 from fitgap.curves.diagnosis import diagnose_curves
@@ -24,7 +24,8 @@ def with_best_rate(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Plan:
     """Judged under mild decay, which every model can take."""
     if len(plan.rates) < 2:
         return plan
-    plans = {each.schedule: each for each in map(plan.at_rate, plan.rates)}
+    schedules = (replace(plan.schedule, learning_rate=rate) for rate in plan.rates)
+    plans = {schedule: plan.on(schedule) for schedule in schedules}
     pilots = (
         Candidate(plan.networks[0], schedule, each.starter.only(["weight_decay"]))
         for schedule, each in plans.items()
@@ -56,11 +57,19 @@ def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
     trials.run("Combining remedies", map(chosen.using, together), folds)
 
     alike = [t for t in trials.finished(folds) if t.candidate.using(chosen.recipe) == chosen]
+
+    def final(trial: Trial) -> Candidate:
+        steps = plan.final_steps
+        return trial.candidate.on(replace(plan.schedule, steps=steps)) if steps else trial.candidate
+
     sweeps = {
-        name: sorted((_strength(trial, name), trial.val_loss) for trial in (baseline, *tried))
+        name: sorted(
+            (float(getattr(final(trial).recipe, name)), trial.val_loss)
+            for trial in (baseline, *tried)
+        )
         for name, tried in alone.items()
     }
-    return Search(_winner(alike, plan).candidate, _best(first[len(pilots) :]).candidate, sweeps)
+    return Search(final(_winner(alike, plan)), _best(first[len(pilots) :]).candidate, sweeps)
 
 
 def _sweep(trials: Trials, chosen: Candidate, plan: Plan, folds: Sequence[Fold]) -> list[Trial]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,8 @@ from fitgap.curves.history import Curves
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
 from fitgap.study.meter import Meter
-from fitgap.training import engine
+from fitgap.training import chunks, engine
+from fitgap.training.engine import Spread
 from fitgap.training.ensemble import Team
 from fitgap.training.jobs import Job, Schedule, Snapshot, Trained
 from fitgap.training.loop import Setting
@@ -26,6 +28,11 @@ class Candidate:
 
     def using(self, recipe: Recipe) -> "Candidate":
         return replace(self, recipe=recipe)
+
+    def on(self, schedule: Schedule) -> "Candidate":
+        """With as much decay in all."""
+        decay = schedule.decay(self.schedule.e_folds(self.recipe.weight_decay))
+        return Candidate(self.network, schedule, replace(self.recipe, weight_decay=decay))
 
     def stopping(self, early: bool) -> "Candidate":
         return self.using(replace(self.recipe, early_stopping=self.schedule.patience * early))
@@ -73,12 +80,17 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, setting: Setting, meter: Meter) -> None:
-        self.setting, self.meter = setting, meter
+    def __init__(self, setting: Setting, meter: Meter, spread: Spread | None = None) -> None:
+        self.setting, self.meter, self._spread = setting, meter, spread
         self._trained: dict[Job, Trained] = {}
 
     def __len__(self) -> int:
         return len(self._trained)
+
+    def varied(self, **changes: Any) -> "Trials":
+        """New trials, under another setting."""
+        setting = replace(self.setting, store=self.setting.store.within(changes), **changes)
+        return Trials(setting, self.meter, self._spread)
 
     def run(
         self, stage: str, candidates: Iterable[Candidate], folds: Sequence[Fold]
@@ -90,9 +102,11 @@ class Trials:
         wanted = [(each, [each.job(fold) for fold in folds]) for each, folds in asked]
         jobs = dict.fromkeys(job for _, own in wanted for job in own)
         new = [job for job in jobs if job not in self._trained]
-        self.meter.allow_for(sum(engine.work(job, self.setting.examples.inputs) for job in new))
+        self.meter.allow_for(sum(chunks.work(job, self.setting.examples.inputs) for job in new))
         if new:
-            trained = engine.train(self.setting, new, partial(self.meter.advance, stage))
+            trained = engine.train(
+                self.setting, new, partial(self.meter.advance, stage), self._spread
+            )
             self._trained.update(zip(new, trained, strict=True))
         return [Trial(each, tuple(self._trained[job] for job in own)) for each, own in wanted]
 

@@ -4,17 +4,19 @@ import difflib
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from fitgap.data.images.inputs import PLAIN, Pictures
 from fitgap.errors import InputError
+from fitgap.jobs.store import Store
 from fitgap.training.hardware import training_dtype
 from fitgap.training.networks.base import Weights
 from fitgap.training.networks.views import Pixels
@@ -23,6 +25,7 @@ PREFIX = "backbone."
 RECOMMENDED = "vit_small_patch14_dinov2.lvd142m"
 
 _PIXELS_AT_ONCE = 400_000
+_BATCHES_KEPT_TOGETHER = 4
 
 
 @dataclass(frozen=True)
@@ -61,24 +64,32 @@ class Backbone:
         views: Sequence[str],
         device: torch.device,
         advance: Callable[[int], None] = lambda _: None,
+        store: Store = Store(),  # noqa: B008  (it is frozen)
     ) -> None:
         """Add these views of these rows to `pictures.embeddings`. `advance` counts images."""
         design, dtype = self.architecture, training_dtype(device)
         weights = {name: weight.to(device) for name, weight in self.weights.items()}
         at_once = max(1, min(64, _PIXELS_AT_ONCE // design.image_size**2))
         blank = np.zeros((len(pictures.thumbnails), design.features), np.float32)
+
+        def features(source: Pixels, block: Tensor) -> NDArray[np.float32]:
+            # Batches of one size, since rounding may depend on it.
+            padded = block.repeat(at_once + 1)[: -(-len(block) // at_once) * at_once].to(device)
+            batches = (source.take(index[None]) for index in padded.split(at_once))
+            found = torch.cat([design.features_of(batch, weights, dtype) for batch in batches])
+            return found[: len(block)].cpu().numpy()
+
         for view in views:
             # Rows that are never seen in this view keep their plain features.
             known = pictures.embeddings.setdefault(
                 view, pictures.embeddings.get(PLAIN, blank).copy()
             )
             source = Pixels(pictures, design.image_size, device, view)
-            for index in torch.arange(len(pictures)).split(at_once):
-                # Batches of one size, since rounding may depend on it.
-                batch = source.take(index.repeat(at_once)[None, :at_once])
-                features = design.features_of(batch, weights, dtype)[: len(index)]
-                known[pictures.rows[index.numpy()]] = features.cpu().numpy()
-                advance(len(index))
+            for block in torch.arange(len(pictures)).split(at_once * _BATCHES_KEPT_TOGETHER):
+                rows = pictures.rows[block.numpy()]
+                key = view, rows, pictures.cache
+                known[rows] = store.kept(key, partial(features, source, block))
+                advance(len(block))
 
 
 def pretrained_size(name: str) -> int:

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import torch
 
 from fitgap.data.dataset import Examples
 from fitgap.jobs.sharing import Advance
+from fitgap.jobs.store import Store
 from fitgap.seeding import stream
+from fitgap.training.checkpoints import Checkpoint
 from fitgap.training.draws import draw_steps
 from fitgap.training.jobs import Job, Trained
 from fitgap.training.monitor import Monitor
@@ -27,6 +30,8 @@ class Setting:
     device: torch.device
     dtype: torch.dtype
     start: Arrays = field(default_factory=dict)  # pretrained weights
+    store: Store = field(default_factory=Store)
+    compiled: bool = False
 
     @property
     def weight_dtype(self) -> torch.dtype:
@@ -47,15 +52,23 @@ def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) ->
     )
     checks = {schedule.steps * (check + 1) // schedule.checks for check in range(schedule.checks)}
 
-    monitor.check(weights, 0, dtype)
-    steps = zip(range(schedule.steps), draw_steps(jobs, setting.seed, dtype, device), strict=False)
-    for step, draws in steps:
+    checkpoint = Checkpoint(setting.store, weights, optimiser, monitor)
+    if not (done := checkpoint.restore()):
+        monitor.check(weights, 0, dtype)
+    advance(done / schedule.steps)
+    loss_of = network.training_loss
+    if setting.compiled and network.compiles:  # on a GPU, this mode replays CUDA graphs
+        loss_of = torch.compile(loss_of, mode="reduce-overhead")
+
+    for draws in islice(draw_steps(jobs, setting.seed, dtype, device), done, schedule.steps):
         goals = objective.goals(take_rows(labels, draws.rows), setting.weight_dtype)
         batch, goals = rows.vary(draws, goals)
-        loss = network.training_loss(weights, batch, dtype, draws.masks, goals, objective)
-        optimiser.step(loss, schedule.rate(step))
-        if step + 1 in checks:
-            monitor.check(weights, step + 1, dtype)
+        loss = loss_of(weights, batch, dtype, draws.masks, goals, objective)
+        optimiser.step(loss, schedule.rate(draws.step))
+        if (done := draws.step + 1) in checks:
+            monitor.check(weights, done, dtype)
+        if done < schedule.steps:
+            checkpoint.save_if_due(done)
         advance(1 / schedule.steps)
     return monitor.results()
 

@@ -1,6 +1,7 @@
 """Check a population on its validation rows: record curves and keep each member's best state."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,6 +45,14 @@ class Monitor:
         self._standings = [Standing() for _ in jobs]
         self._best: dict[int, Snapshot] = {}
         self._last: dict[int, Snapshot] = {}
+
+    @property
+    def state(self) -> tuple[Any, ...]:
+        return self._history, self._standings, self._best
+
+    @state.setter
+    def state(self, state: tuple[Any, ...]) -> None:
+        self._history, self._standings, self._best = state
 
     def check(self, weights: Weights, step: int, dtype: torch.dtype) -> None:
         network, schedule, objective = (

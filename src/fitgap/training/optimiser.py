@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from fitgap.remedies.modules import moved
 from fitgap.remedies.weight_decay import decay_weights
 from fitgap.training.jobs import Job
 from fitgap.training.networks.base import Network, Pace, Weights
@@ -35,6 +37,18 @@ class PopulationOptimiser:
         for name in weights:
             self._groups.setdefault(network.pace(name), []).append(name)
         self._borrowed = network.update(weights)
+
+    @property
+    def state(self) -> tuple[Any, ...]:
+        borrowed = self._borrowed and self._borrowed.optimiser.state_dict()
+        return self._steps, self._means, self._squares, borrowed
+
+    @state.setter
+    def state(self, state: tuple[Any, ...]) -> None:
+        *own, borrowed = state
+        self._steps, self._means, self._squares = moved(own, self._steps.device)
+        if self._borrowed:
+            self._borrowed.optimiser.load_state_dict(borrowed)
 
     @torch.no_grad()
     def step(self, loss: Tensor, rate: float) -> None:

@@ -38,7 +38,7 @@ class Pictures:
 
     @property
     def pixels(self) -> NDArray[np.generic]:
-        return self.cache.pixels[self.rows]
+        return self.cache.take(self.rows)
 
 
 @dataclass(frozen=True)

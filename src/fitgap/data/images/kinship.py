@@ -1,6 +1,5 @@
 """Which images must stay on one side of every split: copies, and those of one subject."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 
@@ -24,8 +23,7 @@ _SUBJECT = re.compile(
 
 def copy_labels(pictures: Pictures, classes: NDArray[np.float64], rng: np.random.Generator) -> Rows:
     """A label per image, shared by exact and near copies."""
-    pixels = pictures.cache.pixels
-    digests = np.array([hashlib.sha256(pixels[row]).hexdigest() for row in pictures.rows], object)
+    digests = np.array(pictures.cache.digests, object)[pictures.rows]
     _, firsts, exact = np.unique(pd.factorize(digests)[0], True, True)
     pairs = copy_pairs(pictures.thumbnails[pictures.rows[firsts]], rng)
     near = linked_labels(len(firsts), *pairs.T)

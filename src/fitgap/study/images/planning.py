@@ -12,7 +12,7 @@ from fitgap.data.images.inputs import ImageEncoder, Pictures
 from fitgap.pictures.decoding import Shape
 from fitgap.study.plan import LENGTH, Effort, ImagePlan, Plan, with_decay
 from fitgap.study.trials import Candidate
-from fitgap.training import engine
+from fitgap.training import chunks
 from fitgap.training.backbone import Backbone
 from fitgap.training.jobs import Schedule
 from fitgap.training.networks.convolutional import ConvNet
@@ -115,14 +115,14 @@ def extra_work(data: Dataset[Pictures], plan: Plan) -> float:
     assert images
     fold, rows, tests = data.folds.final[0], len(inputs), len(data.test.labels)
     tried = 0 if images.preset else len(network.families) * images.audition_folds
-    work: float = tried * engine.work(Candidate(network, images.audition).job(fold), inputs)
+    work: float = tried * chunks.work(Candidate(network, images.audition).job(fold), inputs)
     if images.finalist:
-        work += len(data.folds.final) * engine.work(images.finalist.job(fold), inputs)
+        work += len(data.folds.final) * chunks.work(images.finalist.job(fold), inputs)
     if images.backbone:
         seen = rows + len(network.families) * min(rows, images.varied_rows) + images.views * tests
-        return work + seen * engine.forward_work(images.backbone.architecture.products)
+        return work + seen * chunks.forward_work(images.backbone.architecture.products)
     passes = len(data.folds.final) * (10 + 3 * images.views)  # the last at full precision
-    return work + passes * tests * engine.forward_work(network.size(inputs).products)
+    return work + passes * tests * chunks.forward_work(network.size(inputs).products)
 
 
 def _families(preset: str | None) -> tuple[str, ...]:

@@ -13,8 +13,8 @@ from fitgap.study.images import exhibits
 from fitgap.study.images.families import altered, with_suited_families
 from fitgap.study.plan import ImagePlan, Plan
 from fitgap.study.records import BackboneUse, Family, ImageStudy
-from fitgap.study.trials import Candidate, Trial, Trials
-from fitgap.training import engine
+from fitgap.study.trials import Trial, Trials
+from fitgap.training import chunks
 from fitgap.training.ensemble import Ensemble
 from fitgap.training.networks.head import Head
 from fitgap.training.networks.tuned import Tuned
@@ -104,7 +104,7 @@ class ImageSteps:
         if recipe.augmentation and (finalist := self._plan.finalist):
             both = candidate.network, altered(finalist.network, families=candidate.network.families)
             network = max(both, key=lambda each: each.size(self._data.train.inputs).weights)
-            candidate = _carried_over(winner, replace(finalist, network=network))
+            candidate = replace(candidate.on(finalist.schedule), network=network)
         stage, folds = "Training for longer", self._data.folds
         if recipe.early_stopping:
             trial = self._trials.run(stage, [candidate], folds.final)[0].with_better_stopping()
@@ -124,11 +124,11 @@ class ImageSteps:
         if not (finalist and backbone):
             return None
         network = altered(finalist.network, families=winner.candidate.network.families)
-        candidate = _carried_over(winner, replace(finalist, network=network))
+        candidate = replace(winner.candidate.on(finalist.schedule), network=network)
         # On features the strength was a chance; on pixels it is the presets' own.
         recipe = replace(candidate.recipe, augmentation=float(bool(network.families)))
         start = {name: weight.numpy() for name, weight in backbone.weights.items()}
-        trials = Trials(replace(self._trials.setting, start=start), self._trials.meter)
+        trials = self._trials.varied(start=start)
         folds = self._data.folds.final
         (trial,) = trials.run("Tuning the backbone", [candidate.using(recipe)], folds)
         trial, self.trainings = trial.with_better_stopping(), len(trials)
@@ -144,7 +144,7 @@ class ImageSteps:
         assert self._plan.backbone
         meter, each = (
             self._trials.meter,
-            engine.forward_work(self._plan.backbone.architecture.products),
+            chunks.forward_work(self._plan.backbone.architecture.products),
         )
         meter.allow_for(each * len(pictures) * len(views))
         self._plan.backbone.embed(
@@ -152,11 +152,5 @@ class ImageSteps:
             views,
             self._trials.setting.device,
             lambda images: meter.advance("Running the backbone", each * images),
+            self._trials.setting.store,
         )
-
-
-def _carried_over(winner: Trial, finalist: Candidate) -> Candidate:
-    """The winner's recipe, with as much decay in all over the finalist's schedule."""
-    recipe, e_folds = winner.candidate.recipe, winner.candidate.schedule.e_folds
-    decay = finalist.schedule.decay(e_folds(recipe.weight_decay))
-    return finalist.using(replace(recipe, weight_decay=decay))

@@ -9,7 +9,6 @@ from fitgap.attribution.intervals import Estimate, Values, mean_of
 from fitgap.data.splits import Fold
 from fitgap.seeding import stream
 from fitgap.study.probes.subject import Subject
-from fitgap.study.trials import Trials
 from fitgap.training.ensemble import Team
 
 _FOLDS, _EPOCHS = 3, 200
@@ -40,9 +39,7 @@ def memorising(subject: Subject) -> Memorising:
     folds = [Fold(f.number, rng.permutation(f.train)[:most], f.val) for f in subject.folds[:_FOLDS]]
     steps = max(100, epochs * len(folds[0].train) // baseline.schedule.batch_size)
     candidate = replace(baseline, schedule=replace(baseline.schedule, steps=steps, checks=1))
-    trials = Trials(
-        replace(setting, examples=replace(data.train, labels=labels)), subject.trials.meter
-    )
+    trials = subject.trials.varied(examples=replace(data.train, labels=labels))
     (trial,) = trials.run("Learning random labels", [candidate], folds)
 
     def merits(predictions: Values, wanted: Values) -> Values:

@@ -4,7 +4,7 @@ Every weight has a leading member axis.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -18,7 +18,6 @@ from fitgap.training.objective import Objective
 
 Weights = dict[str, Tensor]
 Arrays = dict[str, NDArray[Any]]
-Update = Callable[[Weights, float], None]  # of the gradients and the rate
 Masks = Sequence[Tensor] | None
 
 
@@ -42,6 +41,12 @@ class Source(Protocol):
 
     def vary(self, draws: Draws, goals: Tensor) -> tuple[Any, Tensor]:
         """An augmented batch, and the goals that go with it."""
+
+
+class Update(Protocol):
+    optimiser: "torch.optim.Optimizer"
+
+    def __call__(self, gradients: Weights, rate: float) -> None: ...
 
 
 class Size(NamedTuple):
@@ -68,6 +73,7 @@ class Network(ABC):
     views: tuple[str, ...] = (PLAIN,)  # a prediction is the mean over these
     batched: bool = True  # else it trains as a population of one
     rounds: bool = True  # whether its layers may run in bfloat16
+    compiles: bool = False  # whether its steps are small enough to gain from torch.compile
 
     @property
     @abstractmethod

@@ -63,6 +63,7 @@ class Perceptron(Network):
     waves: int = 0
     frequency: float = 1.0
     value_flags: bool = False
+    compiles = True
 
     @property
     def dropped(self) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """Batches of images: plain, augmented, or in a fixed view to average predictions over."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,11 @@ from fitgap import augment
 from fitgap.augment.presets import of_families
 from fitgap.augment.steps import Size, Transform
 from fitgap.data.images.inputs import PLAIN
+from fitgap.training.hardware import memory_of
 from fitgap.training.networks.base import Draws
 
 _NUDGE = 0.04
+_SHARE_OF_A_CARD, _MOVED_AT_ONCE = 0.15, 1024
 
 
 def _nudged(zoom: float, right: float, down: float) -> list[Transform]:
@@ -62,25 +64,45 @@ class Pixels:
     def _through(
         self, pipeline: "augment.Pipeline", rows: Tensor, step: int, keys: Tensor
     ) -> Tensor:
-        pixels = torch.from_numpy(self.pictures.take(rows.cpu().numpy()).pixels)
-        return pipeline(pixels.to(self.device).permute(0, 3, 1, 2), key=(step, keys))
+        return pipeline(self._stored(rows).permute(0, 3, 1, 2), key=(step, keys))
+
+    def _stored(self, rows: Tensor) -> Tensor:
+        if self._on_device is not None:
+            return self._on_device[rows]
+        return self._read(self.pictures.take(rows.cpu().numpy()))
+
+    @cached_property
+    def _on_device(self) -> Tensor | None:
+        """Every image, if a GPU has room."""
+        room = (memory_of(self.device) or 0) * _SHARE_OF_A_CARD
+        if not room or len(self.pictures) * self._read(self.pictures.take(slice(1))).nbytes > room:
+            return None
+        starts = range(0, len(self.pictures), _MOVED_AT_ONCE)
+        return torch.cat(
+            [self._read(self.pictures.take(slice(s, s + _MOVED_AT_ONCE))) for s in starts]
+        )
+
+    def _read(self, some: Any) -> Tensor:
+        pixels = torch.from_numpy(some.pixels)
+        is_deep = pixels.dtype == torch.uint16 and self.device.type != "cpu"  # few kernels take it
+        return (pixels.float() / 65535 if is_deep else pixels).to(self.device)
 
 
 class Planes(Pixels):
     """Of `Samples`, which may be normalised: they are augmented between black and white."""
 
     def take(self, index: Tensor) -> Tensor:
-        return self._plain(index[0]) if self.view == PLAIN else super().take(index)
+        return self._stored(index[0]) if self.view == PLAIN else super().take(index)
 
     def _through(
         self, pipeline: "augment.Pipeline", rows: Tensor, step: int, keys: Tensor
     ) -> Tensor:
-        low, high = (images := self._plain(rows)).aminmax()
+        low, high = (images := self._stored(rows)).aminmax()
         span = (high - low).clamp(min=1e-12)
         return pipeline((images - low) / span, key=(step, keys)) * span + low
 
-    def _plain(self, rows: Tensor) -> Tensor:
-        return torch.from_numpy(self.pictures.values[rows.cpu().numpy()]).to(self.device)
+    def _read(self, some: Any) -> Tensor:
+        return torch.from_numpy(some.values).to(self.device)
 
 
 @lru_cache(32)

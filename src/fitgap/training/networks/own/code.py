@@ -11,6 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from fitgap.jobs import inputs
+from fitgap.jobs.contents import marks_of
+from fitgap.jobs.parcels import imported_files
 from fitgap.remedies import operations
 from fitgap.remedies.dropout import drop_before, rate_holders
 from fitgap.remedies.evaluation import Loss
@@ -53,6 +56,13 @@ class Code:
         first, second = self.build(0), self.build(1)
         shared = {*map(id, first.modules())} & {*map(id, second.modules())}
         return (copy.deepcopy(first) if shared else first).float().cpu()
+
+    @property
+    def fingerprint(self) -> object:
+        """What it does, what it imports, and its starting weights, which may come from a file."""
+        files = inputs.fingerprints(inputs.stamps([*imported_files(), *self.factory.own_file]))
+        start = {name: each.detach().float() for name, each in tensors_of(self.build(0)).items()}
+        return marks_of((self.factory.function, self.loss, self.optimiser)), files, start
 
     def holding(self, weights: Weights) -> nn.Module:
         model = self.new_model()

@@ -17,6 +17,9 @@ from typing import Any
 from torch import nn
 
 from fitgap.errors import InputError
+from fitgap.jobs import inputs
+from fitgap.jobs.contents import home_of
+from fitgap.jobs.parcels import here
 from fitgap.remedies.modules import own_randomness, unwrapped
 from fitgap.wording import listed
 
@@ -47,7 +50,7 @@ class FromFile:
     @property
     def function(self) -> Build:
         try:
-            names = _run(self.path, self.path.stat().st_mtime_ns)
+            names = _run(path := here(self.path), path.stat().st_mtime_ns)
         except FileNotFoundError as error:
             raise InputError(f"Cannot load {self.path.name}: {error}.") from error
         except (Exception, SystemExit) as error:
@@ -88,7 +91,7 @@ class Factory:
     def resized(self) -> dict[tuple[str, int], "Factory"]:
         """By its arguments for width and depth, if it has any with a whole number as default."""
         others = {}
-        for name, parameter in inspect.signature(self._function).parameters.items():
+        for name, parameter in inspect.signature(self.function).parameters.items():
             for axis, (form, shares) in _SIZES.items():
                 if form.fullmatch(name) and type(usual := parameter.default) is int:
                     for value in (max(1, round(share * usual)) for share in shares):
@@ -98,8 +101,8 @@ class Factory:
         return others
 
     def __call__(self, shape: tuple[int, ...], outputs: int, seed: int) -> nn.Module:
-        function, (args, kwargs) = self._function, self._arguments(shape, outputs)
-        folder = self._source.path.parent if isinstance(self._source, FromFile) else None
+        function, (args, kwargs) = self.function, self._arguments(shape, outputs)
+        folder = here(self._source.path).parent if isinstance(self._source, FromFile) else None
         try:
             with own_randomness(seed), _importing_from(folder):
                 model = function(*args, **kwargs, **self._sizes)
@@ -110,14 +113,24 @@ class Factory:
         return unwrapped(model)
 
     @property
-    def _function(self) -> Build:
+    def own_file(self) -> list[str]:
+        return [str(self._source.path)] if isinstance(self._source, FromFile) else []
+
+    @property
+    def files(self) -> list[str]:
+        """The Python files that it may depend on."""
+        home = self._source.path if isinstance(self._source, FromFile) else home_of(self._source)
+        return [*self.own_file, *map(str, inputs.code_in(home.parent))]
+
+    @property
+    def function(self) -> Build:
         return self._source.function if isinstance(self._source, FromFile) else self._source
 
     def _arguments(self, shape: tuple[int, ...], outputs: int) -> tuple[list[Any], dict[str, Any]]:
         """Only those without a default: by name, or else the inputs and then the outputs."""
         features = shape[-1] if len(shape) < 3 else math.prod(shape)
         values = {"shape": shape, "features": features, "inputs": shape[0], "outputs": outputs}
-        signature = inspect.signature(self._function)
+        signature = inspect.signature(self.function)
         needed = [
             n
             for n, p in signature.parameters.items()

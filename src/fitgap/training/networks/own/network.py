@@ -1,16 +1,17 @@
 """A user's model as a function of stacked weights."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from fitgap.augment.mixup import blend
 from fitgap.data.images.inputs import PLAIN
-from fitgap.remedies.evaluation import as_logits
+from fitgap.remedies.evaluation import Loss, as_logits
 from fitgap.training.networks import base
 from fitgap.training.networks.base import Arrays, Masks, Pace, Size, Weights
 from fitgap.training.networks.own.code import Borrowed, Code, tensors_of
@@ -89,7 +90,7 @@ class Own(base.Network):
         if (loss := self._code.loss) is None:
             goals = goals if batch.shares is None else blend(goals, batch.shares)
             return super().training_loss(weights, batch, dtype, masks, goals, objective)
-        raw = self.raw(weights, batch, dtype, masks)
+        raw, loss = self.raw(weights, batch, dtype, masks), _moved_loss(loss, goals.device)
         if self.outputs == 1:
             centre, spread = objective.target.centre, objective.target.spread
             raw = (raw - self.units[0]) / self.units[1] * spread + centre
@@ -128,3 +129,10 @@ class Own(base.Network):
             return skeleton.alone(own, batch.x[0], batch.rate)[None]
         each = zip(base.members(weights), batch.x, strict=True)
         return torch.stack([skeleton.alone(own, x, batch.rate) for own, x in each])
+
+
+def _moved_loss(loss: Loss, device: torch.device) -> Loss:
+    """A loss may hold a weight for each class. The user's own stays where it is."""
+    if isinstance(loss, nn.Module) and any(each.device != device for each in loss.buffers()):
+        return copy.deepcopy(loss).to(device)
+    return loss

@@ -84,6 +84,11 @@ def own_network(
         kinds = [getattr(torch.optim, name) for name in _ELEMENTWISE]
         stacks &= type(borrowed.optimiser) in kinds and len(borrowed.optimiser.param_groups) == 1
     network = (stacks and rehearsal.stacked(network)) or network
+    if device != _CPU:
+        with _blamed_on(
+            f"A step on {device}", "Make new tensors on x.device, or use --device cpu."
+        ):
+            rehearsal.step(network, (0,), device=device)
     may_round = training_dtype(device) != torch.float32 and not in_units
     network = replace(network, rounds=may_round and rehearsal.rounds_well(network))
     return network, borrowed.rate if borrowed else None

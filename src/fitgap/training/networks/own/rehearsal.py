@@ -12,7 +12,7 @@ from torch import Tensor
 
 from fitgap.data.dataset import Dataset
 from fitgap.remedies.flow import follow
-from fitgap.remedies.modules import own_randomness
+from fitgap.remedies.modules import moved, own_randomness
 from fitgap.training.networks import base
 from fitgap.training.networks.base import Weights
 from fitgap.training.networks.own.feeding import Fed
@@ -22,6 +22,7 @@ from fitgap.training.objective import Objective
 ROWS = 7
 
 _MOST_ROUNDING, _OUTPUTS = 0.04, "outputs"
+_CPU = torch.device("cpu")
 
 
 class Rehearsal:
@@ -31,17 +32,22 @@ class Rehearsal:
         self._train, self._objective, self._x = data.train, Objective(data.target), x
 
     def step(
-        self, network: Own, members: Sequence[int], dtype: torch.dtype = torch.float32
+        self,
+        network: Own,
+        members: Sequence[int],
+        dtype: torch.dtype = torch.float32,
+        device: torch.device = _CPU,
     ) -> tuple[Weights, Weights]:
         """The weights after the pass, and what it computed: gradients and then eval outputs."""
         starts = [network.initial(None, np.random.default_rng(member)) for member in members]
-        weights = base.stacked(starts)
+        weights = moved(base.stacked(starts), device)
         learning = [name for name in weights if network.pace(name).speed]
         for name in learning:
             weights[name].requires_grad_()
         labels = self._objective.labels(self._train.labels[:ROWS]).expand(len(members), -1)
         masks = [torch.ones(len(members), ROWS, w, dtype=dtype) for w in network.mask_widths]
         x, goals = self._x[list(members)], self._objective.goals(labels, torch.float32)
+        x, goals, masks = moved((x, goals, masks), device)
         with own_randomness(0), torch.enable_grad():
             network.training_loss(
                 weights, Fed(x, 0.0), dtype, masks, goals, self._objective

@@ -4,14 +4,14 @@ import dis
 import inspect
 from contextlib import suppress
 from functools import partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from types import CodeType
 from typing import Any
 
 import numpy as np
 
-from fitgap.ablation import inputs
 from fitgap.authorship import is_users
+from fitgap.jobs import inputs
 
 _DEEPEST, _LONGEST = 8, 2000
 
@@ -21,6 +21,12 @@ def marks_of(value: Any) -> dict[str, str]:
     walk = _Walk()
     own = walk.mark(value, 0)
     return {"itself": inputs.digest(own.encode()), **walk.marks}
+
+
+def home_of(function: object) -> Path:
+    """The file that defines it, or else one in the current folder."""
+    file = getattr(inspect.getmodule(getattr(function, "func", function)), "__file__", None)
+    return Path(file if file and is_users(file) else "a notebook").absolute()
 
 
 class _Walk:
