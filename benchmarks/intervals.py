@@ -15,6 +15,8 @@ import torch
 from fitgap.attribution.shapley import on_off_combinations
 from fitgap.data.dataset import Examples, Request, prepare
 from fitgap.remedies.recipe import REMEDIES, Recipe
+from fitgap.scores.decisions import Decision
+from fitgap.study.goal import goal_for
 from fitgap.study.meter import Meter
 from fitgap.study.scoring import Scoring
 from fitgap.study.trials import Candidate, Trials
@@ -56,8 +58,12 @@ def attributions(train, test, seed):
     rng = np.random.default_rng(seed)
     for rows in (np.arange(LARGE_TEST), *(rng.choice(LARGE_TEST, size) for size in SMALL_TESTS)):
         sample = Examples(data.test.inputs.take(rows), data.test.labels[rows])
-        scoring = Scoring(replace(data, test=sample, test_units=np.arange(len(rows))), trials)
-        yield scoring.attribution(dict(zip(switches, trained, strict=True)), models).lines
+        scoring = Scoring(
+            replace(data, test=sample, test_units=np.arange(len(rows))), trials, goal_for(data)
+        )
+        yield scoring.attribution(
+            dict(zip(switches, trained, strict=True)), models, Decision()
+        ).lines
 
 
 def main():

@@ -58,3 +58,16 @@ def save_folder(folder, arrays, name="{index:03}.png"):
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(path)
     return folder
+
+
+def rare(rows=3000, seed=0):
+    """About one row in twenty is a fraud, which two of the numbers foretell fairly well."""
+    frame = numbers(rows, seed)
+    score = 2 * frame.a - frame.b + np.random.default_rng(seed + 1).logistic(size=rows)
+    return frame.assign(y=np.where(score > 4.7, "fraud", "ok"))
+
+
+def prices(rows=400, seed=0):
+    """Their factors multiply, so the target has a long tail."""
+    frame = numbers(rows, seed)
+    return frame.assign(y=1000 * np.exp((frame.y - 100) / 12 + frame.c / 2 + frame.a))

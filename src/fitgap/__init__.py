@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fitgap.api.auditing import AuditResult, audit, audit_setup
     from fitgap.api.diagnosing import LogDiagnosis, diagnose, prescribe
     from fitgap.api.explaining import Explanation, explain
+    from fitgap.api.exporting import Exported, export
     from fitgap.api.fitting import fit
     from fitgap.api.model import Model
     from fitgap.api.model_files import load
@@ -25,6 +26,7 @@ __all__ = [
     "AuditResult",
     "EarlyStopping",
     "Explanation",
+    "Exported",
     "FitResult",
     "FitgapClassifier",
     "FitgapRegressor",
@@ -39,6 +41,7 @@ __all__ = [
     "diagnose",
     "evaluate",
     "explain",
+    "export",
     "fit",
     "l2_penalty",
     "load",
@@ -60,6 +63,8 @@ __getattr__ = lazy_names(
     prescribe="api.diagnosing",
     Explanation="api.explaining",
     explain="api.explaining",
+    Exported="api.exporting",
+    export="api.exporting",
     fit="api.fitting",
     Model="api.model",
     load="api.model_files",

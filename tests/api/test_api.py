@@ -134,10 +134,10 @@ def test_a_bad_run_is_named(name, content, message, run, tmp_path):
 
 def test_no_cell_becomes_a_formula(tmp_path):
     cells = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =1", "-1", "-", "<=50K"]
-    write_predictions(pd.DataFrame({"=name": cells, "number": -1.5}), tmp_path / "out.csv")
+    write_predictions([pd.DataFrame({"=name": cells, "prediction": -1.5})], tmp_path / "out.csv")
     written = pd.read_csv(tmp_path / "out.csv", dtype=str)
     assert written["'=name"].tolist() == [f"'{cell}" for cell in cells[:5]] + cells[5:]
-    assert set(written.number) == {"-1.5"}
+    assert set(written.prediction) == {"-1.5"}
 
 
 def test_other_programs_spellings_predict_alike_or_are_named():

@@ -110,7 +110,7 @@ if __name__ == "__main__":
     }
     for name, options in studies.items():
         on_card = fitgap.fit(**options, effort="quick", device="card", out=Path(sys.argv[1], name))
-        print(json.dumps([name, on_card.study.device, on_card.study.final.test["loss"]]))
+        print(json.dumps([name, on_card.study.plan.device, on_card.study.final.test["loss"]]))
     fitgap.explain(**studies["table"], effort="quick", device="card")
     with pytest.raises(fitgap.InputError, match="--device cpu"):
         fitgap.fit(numbers(), model=Careless, device="card")

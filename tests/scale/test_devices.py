@@ -102,7 +102,7 @@ def test_auto_takes_a_gpu_if_there_is_one():
 )
 def test_a_gpu_learns_repeats_itself_and_saves_for_a_cpu(data, options, tmp_path):
     first, second = (fitgap.fit(data, effort="quick", **options).study for _ in range(2))
-    assert (first.device, first.final.test) == ("cuda", second.final.test)
+    assert (first.plan.device, first.final.test) == ("cuda", second.final.test)
     assert first.final.test["loss"] < 0.9 * first.references["constant"]["loss"]
     teams = fitgap.load(fitgap.fit(data, effort="quick").save(tmp_path)).ensemble.teams
     assert {each.device.type for team in teams for each in team.weights.values()} == {"cpu"}

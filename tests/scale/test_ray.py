@@ -159,7 +159,7 @@ def test_the_command_joins_and_prints_only_json(address, tmp_path):
     words = [sys.executable, "-m", "fitgap", "fit", "data.csv", "--effort", "quick", "--json"]
     done = subprocess.run([*words, "--ray", address], cwd=tmp_path, capture_output=True, check=True)
     found = json.loads(done.stdout)
-    here = fitgap.fit(tmp_path / "data.csv", effort="quick", lanes=found["lanes"]).to_dict()
+    here = fitgap.fit(tmp_path / "data.csv", effort="quick", lanes=found["plan"]["lanes"]).to_dict()
     assert (found, done.stderr) == (here | {"run": "data-run"}, b"")
 
 

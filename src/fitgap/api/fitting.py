@@ -4,7 +4,6 @@ import inspect
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from numbers import Integral
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,24 +12,20 @@ from numpy.typing import ArrayLike
 from torch.utils.data import Dataset as TorchDataset
 
 from fitgap.api.image_fitting import Advise
-from fitgap.api.planning import plan_fit
 from fitgap.api.result import FitResult
 from fitgap.api.runs import RUN
+from fitgap.api.studies import carry_out
 from fitgap.augment.presets import Preset
-from fitgap.data.target import Task
-from fitgap.errors import InputError
+from fitgap.data.target import Label, Task
 from fitgap.jobs.folders import WORK, Kind, working_in
 from fitgap.remedies.evaluation import Loss
 from fitgap.sheets.files import Source
 from fitgap.study.meter import Progress
 from fitgap.study.plan import Effort
 from fitgap.study.probes.subject import Subject
-from fitgap.study.procedure import run_study
 from fitgap.training.compute import computing
-from fitgap.training.networks.head import Head
 from fitgap.training.networks.own.code import MakeOptimiser
 from fitgap.training.networks.own.factory import Build
-from fitgap.training.networks.own.network import Own
 
 Data = Source | Mapping[str, Any] | tuple[Any, Any] | TorchDataset[Any]
 
@@ -53,7 +48,15 @@ def fit(
     epochs: float | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
-    effort: Effort = "standard",
+    metric: Any = None,
+    positive: Label | None = None,
+    recall: float | None = None,
+    precision: float | None = None,
+    remedies: str | Iterable[str] | None = None,
+    set: Mapping[str, float] | None = None,
+    refit: bool = False,
+    effort: Effort | None = None,
+    time_limit: float | str | None = None,
     seed: int = 0,
     device: str = "auto",
     compile: bool = False,
@@ -86,7 +89,16 @@ def fit(
         epochs: How long your model trains. By default, as the rows and the effort suggest.
         batch_size: Your model's. By default, 32 to 128.
         learning_rate: Your model's peak rate. By default, the best of two or three.
-        effort: How long to train, and how many strengths to try.
+        metric: What search, stopping and attribution go by: a name such as "auc" or "mae", or a
+            scikit-learn metric or scorer. By default, log loss or RMSE.
+        positive: The class to find. By default, of two, the clearly rarer one or else the last.
+        recall: The share of positives to find, by a threshold on their probability.
+        precision: Or else, the share of predicted positives that must be right.
+        remedies: Search only these.
+        set: Strengths to fix, by remedy.
+        refit: Also train the final model on every row, as the result's `refit`. It has no score.
+        effort: How long to train, and how many strengths to try. By default, "standard".
+        time_limit: Seconds, or text such as "10m". It picks the effort, and stops nothing.
         seed: Decides the splits and every draw of training.
         device: Where to train, as PyTorch names it. By default, CUDA if there is one.
         compile: Compile the steps of fitgap's network for tables; on a GPU, into CUDA graphs.
@@ -114,30 +126,8 @@ def fitted(
     bound = inspect.signature(fit).bind(*arguments, **options)
     bound.apply_defaults()
     asked = SimpleNamespace(**bound.arguments)
-    if not isinstance(asked.seed, Integral) or int(asked.seed) < 0:
-        raise InputError(f"The seed must be a whole number, 0 or more, not {asked.seed!r}.")
-    asked.seed = int(asked.seed)
-    asked.progress, asked.advise = asked.progress or _ignore, asked.advise or _ignore
     place = nullcontext() if asked.out is None else working_in(Path(asked.out).expanduser(), kind)
-    with (
-        place as folder,
-        computing(
-            asked.device, asked.ray, asked.lanes, folder and folder.absolute() / WORK, asked.compile
-        ) as compute,
-    ):
-        dataset, plan, pretrained = plan_fit(asked, compute.device)
-        if asked.compile and not plan.networks[0].compiles:
-            raise InputError(
-                "--compile applies only to fitgap's own network for tables. Leave it out."
-            )
-        if compute.spread.cluster and isinstance(own := plan.networks[0], Own):
-            compute.spread.cluster.files += own.code.factory.files
-        subject, ensemble = run_study(
-            dataset, plan, asked.seed, compute, asked.progress, afterwards
-        )
-        frozen = pretrained if isinstance(ensemble.teams[-1].network, Head) else None
-        yield FitResult(dataset.encoder, ensemble, frozen, subject.study), subject
-
-
-def _ignore(*_: object) -> None:
-    pass
+    with place as folder:
+        work = folder and folder.absolute() / WORK
+        with computing(asked.device, asked.ray, asked.lanes, work, asked.compile) as compute:
+            yield carry_out(asked, compute, afterwards)

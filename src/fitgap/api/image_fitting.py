@@ -15,7 +15,7 @@ from fitgap.pictures.decoding import Shape, survey
 from fitgap.pictures.sources import labelled_album
 from fitgap.study.images import planning
 from fitgap.study.meter import Progress
-from fitgap.study.plan import Effort, Plan
+from fitgap.study.plan import PlanAt
 from fitgap.training.backbone import RECOMMENDED, Backbone, download, pretrained_size
 
 Advise = Callable[[Finding], None]
@@ -55,22 +55,21 @@ def plan_images(
     data: object,
     test: object,
     request: ImageRequest,
-    effort: Effort,
     seed: int,
     device: torch.device,
     progress: Progress,
     advise: Advise,
-) -> tuple[Dataset[Pictures], Plan, Backbone | None]:
+) -> tuple[Dataset[Pictures], PlanAt, Backbone | None]:
     dataset, found, backbone = read_images(data, test, request, seed, progress)
     if backbone:
-        plan = planning.plan_on_backbone(dataset, effort, request.preset, backbone, device)
-        return dataset, plan, backbone
+        how = request.preset, backbone, device
+        return dataset, lambda effort: planning.plan_on_backbone(dataset, effort, *how), backbone
     few = len(dataset.train.labels) < _FEW_PER_CLASS * len(dataset.target.classes)
     if few and request.preset != "digits" and (found.channels == 3 or found.side >= 64):
         advise(advice := _use_a_backbone(data, test, request))
         dataset = replace(dataset, findings=(*dataset.findings, advice))
     dataset = planning.with_a_short_search(dataset)
-    return dataset, planning.plan_from_scratch(dataset, effort, request.preset), None
+    return dataset, lambda effort: planning.plan_from_scratch(dataset, effort, request.preset), None
 
 
 def _use_a_backbone(data: object, test: object, request: ImageRequest) -> Finding:

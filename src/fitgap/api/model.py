@@ -1,7 +1,7 @@
 """A fitted model: from rows as users have them to predictions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from torch import nn
 
-from fitgap.api.predicting import predict_images, predict_samples, predict_table
+from fitgap.api.predicting import (
+    Predicted,
+    as_predictions,
+    predict_images,
+    predict_samples,
+    predict_table,
+)
 from fitgap.data.encoding import Encoder
 from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.samples import SampleEncoder
@@ -27,12 +33,15 @@ from fitgap.training.networks.own.network import Own
 class Model:
     """`rows` is a data frame or a table file, whose columns are matched by name; images; or arrays.
 
-    `backbone` is the frozen one whose features the ensemble reads, if it does.
+    `backbone` is the frozen one whose features the ensemble reads, if it does. `scores` are the
+    test scores, by name, of the "ensemble" and of a "single" member; a refit model has none.
     """
 
     encoder: Encoder | ImageEncoder | SampleEncoder
     ensemble: Ensemble
     backbone: Backbone | None
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    is_refit: bool = False
 
     @property
     def target(self) -> Target:
@@ -55,28 +64,24 @@ class Model:
 
     def predict_frame(self, rows: Source | ImageSource, keep: Sequence[str] = ()) -> pd.DataFrame:
         """The `keep` columns or `image`, then `prediction`, then `p_CLASS` per class."""
+        first, *others = self.predict_blocks(rows, keep)
+        frame = pd.concat([first, *others], ignore_index=True) if others else first
+        return frame.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else frame
+
+    def predict_blocks(
+        self, rows: Source | ImageSource, keep: Sequence[str] = ()
+    ) -> Iterator[pd.DataFrame]:
+        """As `predict_frame`, a block at a time, so that a file of any length fits in memory."""
         keep = [keep] if isinstance(keep, str) else keep
         source: Any = rows
+        blocks: Iterable[Predicted]
         if isinstance(self.encoder, ImageEncoder):
-            kept, outputs = predict_images(self.encoder, self.backbone, self.ensemble, source, keep)
+            blocks = [predict_images(self.encoder, self.backbone, self.ensemble, source, keep)]
         elif isinstance(self.encoder, SampleEncoder):
-            kept, outputs = predict_samples(self.encoder, self.ensemble, source, keep)
+            blocks = [predict_samples(self.encoder, self.ensemble, source, keep)]
         else:
-            kept, outputs = predict_table(self.encoder, self.ensemble, source, keep)
-        if self.classes:
-            frame = pd.DataFrame(outputs, columns=[f"p_{label}" for label in self.classes])
-            best: NDArray[Any] = np.array(self.classes)[outputs.argmax(axis=1)]
-            if (unread := np.isnan(outputs[:, 0])).any():
-                best = np.where(unread, np.array(None), best.astype(object))
-            frame.insert(0, "prediction", best)
-        else:
-            frame = pd.DataFrame(outputs, columns=["prediction"])
-        if clashes := [name for name in kept if name in frame]:
-            raise InputError(
-                f"Cannot keep {clashes[0]!r}: the predictions use that name. Rename it."
-            )
-        frame = pd.concat([kept, frame], axis=1)
-        return frame.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else frame
+            blocks = predict_table(self.encoder, self.ensemble, source, keep)
+        return (as_predictions(self.ensemble, *block) for block in blocks)
 
     def modules(self) -> list[nn.Module]:
         """Each network of the ensemble as your own factory builds it, trained and in eval mode."""
@@ -86,4 +91,5 @@ class Model:
         return [network.code.holding(own) for network, weights in teams for own in members(weights)]
 
     def __repr__(self) -> str:
-        return f"<fitgap model: {self.target.task} of {self.target.name!r}>"
+        note = ", refit and unscored" * self.is_refit
+        return f"<fitgap model: {self.target.task} of {self.target.name!r}{note}>"

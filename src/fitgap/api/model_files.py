@@ -12,12 +12,13 @@ import pydantic
 import safetensors.torch
 
 from fitgap.api.model import Model
-from fitgap.api.runs import DESCRIPTION, Header, format_version
+from fitgap.api.runs import DESCRIPTION, WEIGHTS, Header, format_version
 from fitgap.data.encoding import Encoder
 from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.samples import SampleEncoder
 from fitgap.data.target import Target
 from fitgap.errors import InputError
+from fitgap.scores.decisions import Decision
 from fitgap.study.images.families import altered
 from fitgap.training.backbone import PREFIX, Architecture, Backbone
 from fitgap.training.ensemble import Ensemble, Team
@@ -30,8 +31,7 @@ from fitgap.training.networks.perceptron import Perceptron
 from fitgap.training.networks.tuned import Tuned
 from fitgap.training.objective import Objective
 
-WEIGHTS = "model.safetensors"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class _Description(Header):
@@ -42,6 +42,9 @@ class _Description(Header):
     shares: tuple[float, ...]
     weights_sha256: str
     sample_outputs: Sequence[float] = ()  # of a user's model
+    decision: Decision = Decision()
+    scores: dict[str, dict[str, float]] = pydantic.Field(default_factory=dict)
+    is_refit: bool = False
 
 
 def model_files(model: Model) -> dict[str, bytes]:
@@ -63,6 +66,9 @@ def model_files(model: Model) -> dict[str, bytes]:
         shares=model.ensemble.shares,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         sample_outputs=_sample_outputs(teams[0]),
+        decision=model.ensemble.decision,
+        scores=model.scores,
+        is_refit=model.is_refit,
     )
     return {WEIGHTS: weights, DESCRIPTION: json.dumps(description.model_dump()).encode()}
 
@@ -107,10 +113,12 @@ def load(run: str | os.PathLike[str], model: Build | str | None = None) -> Model
         raise InputError(
             f"The run in {folder} has one of fitgap's own networks. Leave out --model."
         )
-    ensemble = Ensemble(Objective(description.target), tuple(teams), description.shares)
+    ensemble = Ensemble(
+        Objective(description.target), tuple(teams), description.shares, description.decision
+    )
     frozen = {name: tensor for name, tensor in tensors.items() if name.startswith(PREFIX)}
     backbone = Backbone(description.backbone, frozen) if description.backbone else None
-    return Model(description.encoder, ensemble, backbone)
+    return Model(description.encoder, ensemble, backbone, description.scores, description.is_refit)
 
 
 def _runnable(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,7 +18,7 @@ from fitgap.findings import Finding
 from fitgap.remedies.evaluation import Loss
 from fitgap.study.images.planning import with_a_short_search
 from fitgap.study.own_plan import Pacing, plan_for_own
-from fitgap.study.plan import Effort, Plan
+from fitgap.study.plan import PlanAt
 from fitgap.training.networks.own.code import MakeOptimiser
 from fitgap.training.networks.own.factory import Factory
 from fitgap.training.networks.own.probing import own_network, reads_tokens
@@ -85,14 +86,13 @@ def read_samples(
 def plan_own(
     dataset: Dataset[Any],
     request: OwnRequest,
-    effort: Effort,
     preset: str | None,
     device: torch.device,
-) -> tuple[Dataset[Any], Plan]:
+) -> tuple[Dataset[Any], PlanAt]:
     network, rate = own_network(request.factory, dataset, request.loss, request.optimiser, device)
     pacing = replace(request.pacing, learning_rate=rate or request.pacing.learning_rate)
     dataset = dataset if network.batched else with_a_short_search(dataset)
-    plan = plan_for_own(dataset, network, effort, preset, pacing)
-    if "dropout" not in plan.strengths:
+    plan_at = partial(plan_for_own, dataset, network, preset=preset, pacing=pacing)
+    if "dropout" not in plan_at("quick").strengths:
         dataset = replace(dataset, findings=(*dataset.findings, _NO_DROPOUT))
-    return dataset, plan
+    return dataset, plan_at

@@ -1,6 +1,7 @@
 """From the arguments of `fit` to its data and its plan."""
 
 from collections.abc import Iterable
+from functools import partial
 from numbers import Integral
 from types import SimpleNamespace
 from typing import Any, get_args
@@ -20,7 +21,7 @@ from fitgap.errors import InputError, check_choice
 from fitgap.pictures.sources import holds_images
 from fitgap.study.images.planning import LARGEST, SMALLEST
 from fitgap.study.own_plan import Pacing
-from fitgap.study.plan import Effort, Plan
+from fitgap.study.plan import PlanAt
 from fitgap.study.table_plan import plan_for_table
 from fitgap.training.backbone import Backbone
 from fitgap.training.networks.own.factory import Factory
@@ -28,9 +29,8 @@ from fitgap.training.networks.own.factory import Factory
 
 def plan_fit(
     asked: SimpleNamespace, device: torch.device
-) -> tuple[Dataset[Any], Plan, Backbone | None]:
+) -> tuple[Dataset[Any], PlanAt, Backbone | None]:
     """`asked` has every argument of `fit`. The backbone is the pretrained one, if any."""
-    check_choice("effort", asked.effort, get_args(Effort))
     if asked.task is not None:
         check_choice("task", asked.task, get_args(Task))
     _check_image_options(asked.images, asked.image_size)
@@ -66,16 +66,14 @@ def plan_fit(
         _refuse("images", target=target, task=regression, time=time, drop=dropped or None)
         request = ImageRequest(preset, asked.backbone, size and int(size), group)
         if not own:
-            return plan_images(
-                data, test, request, asked.effort, seed, device, asked.progress, asked.advise
-            )
+            return plan_images(data, test, request, seed, device, asked.progress, asked.advise)
         dataset, *_ = read_images(data, test, request, seed, asked.progress)
     else:
         dataset = prepare(data, test, Request(target, task, group, time, dropped), seed)
         _refuse("a table", images=preset, backbone=asked.backbone, image_size=size)
         if not own:
-            return dataset, plan_for_table(dataset, asked.effort), None
-    return *plan_own(dataset, own, asked.effort, preset, device), None
+            return dataset, partial(plan_for_table, dataset), None
+    return *plan_own(dataset, own, preset, device), None
 
 
 def _own_request(asked: SimpleNamespace) -> OwnRequest | None:

@@ -1,9 +1,11 @@
 """From what users pass to `predict` to a network's outputs: one way for tables, one for images."""
 
 import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,7 @@ from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.samples import SampleEncoder
 from fitgap.errors import InputError
 from fitgap.pictures.sources import holds_images, unlabelled_album
-from fitgap.sheets.files import Source, read_table
+from fitgap.sheets.files import Source, read_blocks
 from fitgap.training.backbone import Backbone
 from fitgap.training.ensemble import Ensemble
 from fitgap.wording import counted, listed
@@ -27,21 +29,43 @@ IMAGE_COLUMN = "image"
 _IMAGES_AT_ONCE = 2048
 
 
+def as_predictions(
+    ensemble: Ensemble, kept: pd.DataFrame, outputs: NDArray[np.float64]
+) -> pd.DataFrame:
+    if classes := ensemble.objective.target.classes:
+        frame = pd.DataFrame(outputs, columns=[f"p_{label}" for label in classes])
+        best: NDArray[Any] = np.array(classes)[ensemble.decision.applied(outputs).argmax(axis=1)]
+        if (unread := np.isnan(outputs[:, 0])).any():
+            best = np.where(unread, np.array(None), best.astype(object))
+        frame.insert(0, "prediction", best)
+    else:
+        frame = pd.DataFrame(outputs, columns=["prediction"])
+    if clashes := [name for name in kept if name in frame]:
+        raise InputError(f"Cannot keep {clashes[0]!r}: the predictions use that name. Rename it.")
+    return pd.concat([kept, frame], axis=1) if len(kept.columns) else frame
+
+
 def predict_table(
     encoder: Encoder, ensemble: Ensemble, rows: Source, keep: Sequence[str]
-) -> Predicted:
+) -> Iterator[Predicted]:
     if holds_images(rows) or (isinstance(rows, list) and any(isinstance(r, Path) for r in rows)):
         raise InputError(
             "This model was fitted on a table. Give one table file, not images or a folder."
         )
     rows = as_frame(rows) if is_in_memory(rows) else rows
-    table = read_table(rows, [feature.column.name for feature in encoder.features])
-    kept = table.cells[list(dict.fromkeys(map(table.find, keep)))].reset_index(drop=True)
-    outputs = ensemble.predict(encoder.encode(table, np.arange(len(table))))
-    for name, level in encoder.mostly_unknown(table):
-        message = f"Most values of {name!r}, such as {level!r}, are none that training saw."
-        warnings.warn(f"{message} Check their spelling.", stacklevel=3)
-    return kept, outputs
+    count, unknown, examples = 0, Counter[str](), {}
+    for table in read_blocks(rows, [feature.column.name for feature in encoder.features]):
+        kept = table.cells[list(dict.fromkeys(map(table.find, keep)))].reset_index(drop=True)
+        yield kept, ensemble.predict(encoder.encode(table, np.arange(len(table))))
+        count += len(table)
+        for name, cells in encoder.unknown_levels(table):
+            unknown[name] += len(cells)
+            examples[name] = cells.iloc[0]
+    for name in (name for name in unknown if unknown[name] > count / 2):
+        message = (
+            f"Most values of {name!r}, such as {examples[name]!r}, are none that training saw."
+        )
+        warnings.warn(f"{message} Check their spelling.", stacklevel=4)
 
 
 def predict_samples(
@@ -73,7 +97,9 @@ def predict_images(
     for start in range(0, len(entries), _IMAGES_AT_ONCE):
         pictures, failures = encoder.encode(entries[start : start + _IMAGES_AT_ONCE])
         if backbone:  # its heads come last
-            backbone.embed(pictures, ensemble.teams[-1].network.views, torch.device("cpu"))
+            backbone.embed(
+                pictures, ensemble.teams[-1].network.views, torch.device("cpu"), exact=True
+            )
         blocks.append(ensemble.predict(pictures))
         blocks[-1][list(failures)] = np.nan
         unread += [f"{entries[start + row].name} ({why})" for row, why in failures.items()]

@@ -7,7 +7,8 @@ import pydantic
 
 from fitgap.jobs.folders import Kind
 
-DESCRIPTION, EXPLANATION_FILE = "model.json", "explanation.json"
+DESCRIPTION, WEIGHTS, REFIT = "model.json", "model.safetensors", "refit"
+EXPLANATION_FILE = "explanation.json"
 
 
 class Header(pydantic.BaseModel):

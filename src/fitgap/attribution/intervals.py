@@ -76,13 +76,15 @@ def student(count: int, share: float = 0.975) -> float:
 class PairedBootstrap:
     """Resamples whole `units` (a label per test row) of one test set."""
 
-    def __init__(self, units: NDArray[np.intp], rng: np.random.Generator) -> None:
+    def __init__(
+        self, units: NDArray[np.intp], rng: np.random.Generator, most_blocks: int = _MOST_BLOCKS
+    ) -> None:
         if (units == units[0]).all():  # one unit shows no scatter, so its rows must
             units = np.arange(len(units))
         labels, unit = np.unique(units, return_inverse=True)
         # Random bundles of independent units are independent too, and bound the cost.
-        self._block = (rng.permutation(len(labels)) % _MOST_BLOCKS)[unit]
-        self._shares = np.bincount(self._block) / len(units)
+        self.blocks = (rng.permutation(len(labels)) % most_blocks)[unit]
+        self._shares = np.bincount(self.blocks) / len(units)
         self._units = len(labels)
         blocks = len(self._shares)
         draws = rng.multinomial(blocks, np.full(blocks, 1 / blocks), _RESAMPLES)
@@ -133,7 +135,7 @@ class PairedBootstrap:
 
     def _parts(self, costs: Values) -> Values:
         """(trainings, blocks): what each block adds to the mean cost."""
-        return np.array([np.bincount(self._block, each) for each in costs]) / len(self._block)
+        return np.array([np.bincount(self.blocks, each) for each in costs]) / len(self.blocks)
 
     def _linearised(self, parts: Values, finish: Callable[[Values], Values]) -> Values:
         """What each block adds to the score, to first order. The blocks add up to the score."""
@@ -145,13 +147,13 @@ class PairedBootstrap:
     def _exact_bounds(self, by_block: Values) -> tuple[float, float]:
         """A bootstrap of rows that all agree has no width, so bound wins and losses exactly."""
         (fewest_won, most_won), (fewest_lost, most_lost) = (
-            _clopper_pearson(side.clip(0).sum() * self._units, self._units)
+            clopper_pearson(side.clip(0).sum() * self._units, self._units)
             for side in (by_block, -by_block)
         )
         return fewest_won - most_lost, most_won - fewest_lost
 
 
-def _clopper_pearson(hits: float, trials: int) -> tuple[float, float]:
+def clopper_pearson(hits: float, trials: int) -> tuple[float, float]:
     low = special.betaincinv(hits, trials - hits + 1, 0.025) if hits > 0 else 0.0
     high = special.betaincinv(hits + 1, trials - hits, 0.975) if hits < trials else 1.0
-    return low, high
+    return float(low), float(high)

@@ -12,6 +12,7 @@ from fitgap.cli.audit import SETTINGS, audit
 from fitgap.cli.augment import augment
 from fitgap.cli.diagnose import diagnose
 from fitgap.cli.explain import explain
+from fitgap.cli.export import export
 from fitgap.cli.fit import demo, fit
 from fitgap.cli.learn import learn
 from fitgap.cli.predict import predict
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (diagnose, audit, fit, explain, predict, attribute, augment, learn, demo):
+for command in (diagnose, audit, fit, explain, predict, export, attribute, augment, learn, demo):
     app.command(context_settings=SETTINGS if command is audit else None)(command)
 
 

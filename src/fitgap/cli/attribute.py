@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from rich.console import Console
 from typer import Argument, Exit, Option
 
-from fitgap.cli.fit import Ray
+from fitgap.cli.options import Ray
 from fitgap.cli.progress import progress_bar
 from fitgap.errors import InputError
 from fitgap.report.plain import plain

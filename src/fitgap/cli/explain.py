@@ -36,6 +36,7 @@ def explain(as_json: bool, **options: Any) -> None:
 
 def _take_the_options_of_fit() -> None:
     shared = dict(inspect.signature(fit).parameters)
+    del shared["refit"]  # it saves no model
     own = {name: shared["out"].replace(name=name, annotation=kind) for name, kind in _OWN.items()}
     explain.__signature__ = inspect.Signature([*(shared | own).values()])  # type: ignore[attr-defined]
     explain.__annotations__ = {name: each.annotation for name, each in (shared | own).items()}

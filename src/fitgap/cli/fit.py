@@ -9,27 +9,9 @@ from rich.console import Console
 from typer import Argument, Option
 
 import fitgap
+from fitgap.cli.options import AsJson, Out, OwnModel, Ray
 from fitgap.cli.studying import name_of, studying
 from fitgap.report.plain import plain
-
-Out = Annotated[
-    Path | None,
-    Option(
-        metavar="DIR",
-        help="A new or empty folder, or a run to replace or resume. Default: a new NAME-run.",
-    ),
-]
-OwnModel = Annotated[
-    str | None,
-    Option(metavar="FILE.py:FUNCTION", help="Your own model: a function of (inputs, outputs)."),
-]
-Ray = Annotated[
-    str | None,
-    Option(
-        metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT, ray://HOST:PORT or auto."
-    ),
-]
-AsJson = Annotated[bool, Option("--json", help="Print the result as JSON instead of a summary.")]
 
 
 def fit(
@@ -92,9 +74,46 @@ def fit(
     learning_rate: Annotated[
         float | None, Option(metavar="R", help="For --model. Default: the best of two or three.")
     ] = None,
+    metric: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="What to choose by: log_loss, error, balanced_accuracy, auc, average_precision, "
+            "f1; rmse, mae, rmsle; or a scikit-learn scorer. Default: log_loss or rmse.",
+        ),
+    ] = None,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The class to find. Default, of two: the rarer.")
+    ] = None,
+    recall: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Set a threshold that finds this share of the positives."),
+    ] = None,
+    precision: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Set a threshold at which this share of alarms is right."),
+    ] = None,
+    remedies: Annotated[
+        str | None,
+        Option(
+            metavar="A,B",
+            help="Search only these: dropout, weight_decay, early_stopping, augmentation; or none.",
+        ),
+    ] = None,
+    set: Annotated[
+        list[str] | None,
+        Option(metavar="REMEDY=X", help="Fix a strength, as in dropout=0.5. Repeat for more."),
+    ] = None,
+    refit: Annotated[
+        bool, Option("--refit", help="Also save a model trained on every row. It has no score.")
+    ] = False,
     effort: Annotated[
-        Literal["quick", "standard", "thorough"], Option(help="How long to train and search.")
-    ] = "standard",
+        Literal["quick", "standard", "thorough"] | None,
+        Option(help="How long to train and search. Default: standard."),
+    ] = None,
+    time_limit: Annotated[
+        str | None, Option(metavar="TIME", help="Pick the effort that fits in 90s, 10m or 2h.")
+    ] = None,
     seed: Annotated[int, Option(metavar="N", help="Decides the splits and every draw.")] = 0,
     device: Annotated[
         str,
@@ -137,7 +156,7 @@ def demo(
 
 
 def _fit_and_show(name: str, as_json: bool, **options: Any) -> None:
-    from fitgap.api.runs import RUN
+    from fitgap.api.runs import REFIT, RUN
 
     with studying(RUN, f"{name}-run", options) as settled:
         result, folder = fitgap.fit(**settled), settled["out"]
@@ -153,3 +172,6 @@ def _fit_and_show(name: str, as_json: bool, **options: Any) -> None:
     command += f" --model {shlex.quote(model)}" if (model := options.get("model")) else ""
     console.print(plain(f"Report:  {folder / 'report.html'}"), soft_wrap=True)
     console.print(plain(f"Predict: {command}"), soft_wrap=True)
+    if result.refit:
+        unscored = "trained on every row, so it has no score of its own"
+        console.print(plain(f"Refit:   {folder / REFIT}, {unscored}"), soft_wrap=True)

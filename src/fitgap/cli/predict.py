@@ -6,12 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 import fitgap
-from fitgap.cli.fit import OwnModel
+from fitgap.cli.options import OwnModel, Run
 from fitgap.wording import counted, printable
 
 
 def predict(
-    run: Annotated[Path, Argument(metavar="RUN", help="The folder that fit wrote.")],
+    run: Run,
     data: Annotated[
         list[Path],
         Argument(
@@ -32,6 +32,7 @@ def predict(
 
     for each in data:
         check_output_file(out, ".csv", each)
-    predictions = fitgap.load(run, model).predict_frame(data if data[1:] else data[0], keep or ())
-    write_predictions(predictions, out)
-    print(printable(f"Wrote {counted(predictions['prediction'].count(), 'prediction')} to {out}"))
+    fitted = fitgap.load(run, model)
+    count = write_predictions(fitted.predict_blocks(data if data[1:] else data[0], keep or ()), out)
+    note = ", from a refit model that was never scored" * fitted.is_refit
+    print(printable(f"Wrote {counted(count, 'prediction')} to {out}{note}"))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from typer import Exit
 
 from fitgap.cli.progress import progress_bar
+from fitgap.errors import InputError
 from fitgap.findings import Finding
 from fitgap.wording import printable
 
@@ -25,7 +26,7 @@ def studying(kind: "Kind", name: str, options: dict[str, Any]) -> Iterator[dict[
 
     given = {key: each for key, each in options.items() if key not in ("ray", "lanes")}
     command = json.dumps(given, default=lambda each: str(each) if isinstance(each, Path) else "")
-    out = options["out"]
+    out, options = options["out"], options | {"set": _strengths(options.get("set") or [])}
     place = working_in(out.expanduser(), kind) if out else working_in_one_named(name, kind, command)
     # The workers import torch while this process does.
     workers = nullcontext() if options.get("ray") else workers_for("fitgap.training.engine")
@@ -45,6 +46,16 @@ def studying(kind: "Kind", name: str, options: dict[str, Any]) -> Iterator[dict[
 
 def name_of(data: Path) -> str:
     return data.resolve().name if data.is_dir() else data.stem
+
+
+def _strengths(given: list[str]) -> dict[str, float]:
+    pairs = [each.partition("=") for words in given for each in words.split(",")]
+    try:
+        return {name: float(value) for name, _, value in pairs}
+    except ValueError:
+        raise InputError(
+            f"Give --set REMEDY=NUMBER, such as dropout=0.5, not {' '.join(given)!r}."
+        ) from None
 
 
 def _advise(finding: Finding) -> None:

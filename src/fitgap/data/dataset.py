@@ -43,7 +43,7 @@ class Examples(Generic[Read]):
 
     inputs: Read
     labels: NDArray[np.float64]
-    names: Sequence[str] = ()  # of images
+    places: Sequence[Any] | Rows = ()  # the number of each row in its file, or an image's name
 
 
 @dataclass(frozen=True)
@@ -124,9 +124,9 @@ def _prepare(
         table.name,
         target,
         encoder,
-        Examples(encoder.encode(table, train.rows), labels),
+        Examples(encoder.encode(table, train.rows), labels, train.places),
         folds,
-        Examples(encoder.encode(test.table, test.rows), test.labels(target)),
+        Examples(encoder.encode(test.table, test.rows), test.labels(target), test.places),
         test_units,
         _describe_split(None if test_data is None else test.table.name, group, time_name),
         tuple(sorted(findings, key=lambda finding: finding.severity != "fault")),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from fitgap import limits
@@ -13,6 +14,8 @@ from fitgap.data.scaling import Scale, fit_scale
 from fitgap.sheets.table import Table
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+
+DAYS_A_YEAR = 365.2425
 
 _MOST_FLAGS = 48
 _MOST_EMBEDDED_LEVELS = 5000
@@ -34,6 +37,11 @@ class Inputs:
 
     def take(self, rows: Rows | slice) -> "Inputs":
         return Inputs(*(array[rows] for array in vars(self).values()))
+
+    def joined(self, other: "Inputs") -> "Inputs":
+        return Inputs(
+            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
 
 @dataclass(frozen=True)
@@ -62,14 +70,15 @@ class Encoder:
     def kinds(self) -> dict[str, str]:
         return {each.column.name: each.column.kind for each in self.features}
 
-    def mostly_unknown(self, table: Table) -> Iterator[tuple[str, str]]:
-        """Each category of few levels that most rows do not match, with one of their cells."""
+    def unknown_levels(self, table: Table) -> Iterator[tuple[str, pd.Series]]:
+        """For each category of few levels, the cells that match none, if there are any."""
         for feature in self.features:
             if feature.column.kind == "category" and not feature.embedded:
                 text = table.text(table.find(feature.column.name))
-                unknown = text[(feature.column.codes(table) < 0) & (text != "")]
-                if len(unknown) > len(text) / 2:
-                    yield feature.column.name, unknown.iloc[0]
+                if (unknown := feature.column.codes(table) < 0).any() and len(
+                    cells := text[unknown & (text != "")]
+                ):
+                    yield feature.column.name, cells
 
     def encode(self, table: Table, rows: Rows) -> Inputs:
         blocks = sum(
@@ -147,5 +156,5 @@ def _parts(column: Column, values: NDArray[np.float64]) -> dict[str, NDArray[np.
         "weekday": (np.floor(values) + 3) % 7,
         "hour": (values % 1 * 24).round(4),
     }
-    angle = 2 * np.pi * values / 365.2425
+    angle = 2 * np.pi * values / DAYS_A_YEAR
     return parts | {"season_sine": np.sin(angle), "season_cosine": np.cos(angle)}

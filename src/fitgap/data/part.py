@@ -23,6 +23,11 @@ class Part:
     table: Table
     rows: Rows
 
+    @property
+    def places(self) -> Rows:
+        """Each row's number, as its owner sees it."""
+        return np.asarray(self.table.cells.index[self.rows])
+
     def take(self, chosen: NDArray[np.bool_]) -> "Part":
         return Part(self.table, self.rows[chosen])
 

@@ -37,6 +37,9 @@ class Samples:
     def take(self, rows: Rows | slice) -> "Samples":
         return Samples(self.values[rows])
 
+    def joined(self, other: "Samples") -> "Samples":
+        return Samples(np.concatenate([self.values, other.values]))
+
     @property
     def are_images(self) -> bool:
         """Floats of shape (rows, 1 or 3, height, width)."""
@@ -111,9 +114,9 @@ def prepare_samples(
         given.name,
         target,
         encoder,
-        Examples(samples.take(train.rows), labels),
+        Examples(samples.take(train.rows), labels, train.places),
         folds,
-        Examples(other.take(test.rows), test.labels(target)),
+        Examples(other.take(test.rows), test.labels(target), test.places),
         _units(test, other),
         f"from {apart.name}" if apart else split,
         (*unseen, *findings, *checks.rare_classes(target, labels)),

@@ -22,10 +22,13 @@ class Scale:
     knot_ranks: tuple[float, ...]
     common_values: tuple[float, ...]
 
+    @property
+    def reach(self) -> float:
+        return _MOST_DEVIATIONS * self.deviation
+
     def amounts(self, values: NDArray[np.float64]) -> NDArray[np.float32]:
         """Standardised: a straight line in the number stays straight."""
-        reach = _MOST_DEVIATIONS * self.deviation
-        centred = (self._filled(values) - self.mean).clip(-reach, reach)
+        centred = (self._filled(values) - self.mean).clip(-self.reach, self.reach)
         return np.asarray(centred / self.deviation, np.float32)
 
     def ranks(self, values: NDArray[np.float64]) -> NDArray[np.float32]:

@@ -12,7 +12,7 @@ from fitgap.errors import InputError
 TEST_SHARE = 0.25
 FOLDS = 5
 _FEWEST_FOLDS = 3
-_MOST_VAL_ROWS = 20_000
+_MOST_VAL_ROWS, _ENOUGH_TEST_ROWS, _ENOUGH_UNITS = 20_000, 100_000, 1000
 _TIME_WINDOWS = 3
 _WINDOW_SHARE = 0.15
 
@@ -24,6 +24,7 @@ class Fold:
     number: int
     train: Rows
     val: Rows
+    leaks: bool = False  # its validation rows train too, so trust no validation score
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,10 @@ class Folds:
 
     @property
     def whole(self) -> tuple[Fold, ...]:
-        """As `final`, under new seeds, but validation rows train too: trust no validation score."""
-        return tuple(Fold(100 + f.number, np.arange(len(self.units)), f.val) for f in self.final)
+        """As `final`, under new seeds, but validation rows train too."""
+        return tuple(
+            Fold(100 + f.number, np.arange(len(self.units)), f.val, leaks=True) for f in self.final
+        )
 
 
 def deal(units: Rows, strata: Rows, parts: int, rng: np.random.Generator) -> Rows:
@@ -59,8 +62,14 @@ def deal(units: Rows, strata: Rows, parts: int, rng: np.random.Generator) -> Row
     return part[unit]
 
 
-def random_test_rows(units: Rows, strata: Rows, rng: np.random.Generator) -> NDArray[np.bool_]:
-    held: NDArray[np.bool_] = deal(units, strata, round(1 / TEST_SHARE), rng) == 0
+def random_test_rows(
+    units: Rows, strata: Rows, rng: np.random.Generator, enough: int = _ENOUGH_TEST_ROWS
+) -> NDArray[np.bool_]:
+    """A quarter, or a smaller share that is still `enough` rows, from enough separate units."""
+    parts = max(
+        round(1 / TEST_SHARE), min(len(units) // enough, len(np.unique(units)) // _ENOUGH_UNITS)
+    )
+    held: NDArray[np.bool_] = deal(units, strata, parts, rng) == 0
     if not held.any():
         raise _too_few_units()
     return held

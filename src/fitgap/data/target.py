@@ -1,7 +1,7 @@
 """What is predicted: the task, and its classes or its scale."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -17,23 +17,45 @@ from fitgap.sheets.text import means_missing
 Task = Literal["classification", "regression"]
 Label = bool | int | float | str
 
+_SKEWED = 0.75
+_REACH, _LOG_REACH = 0.5, 0.1  # past the values seen: a share of their range, and a logarithm
 _TWO_WAY = ({"yes", "no"}, {"y", "n"}, {"true", "false"})
 _CLASS_NAME = re.compile(r"(?i)(.*[\W_])?(class|label|category|species|type|digit)(_?id)?")
 
 
 @dataclass(frozen=True)
 class Target:
-    """Networks see a regression target as (value - centre) / spread."""
+    """Networks see a regression target as (value - centre) / spread. With an `offset`, the value
+    is first replaced by log(value + offset). Predictions stay within the `bounds`."""
 
     name: str
     reason: str
     classes: tuple[Label, ...] = ()
     centre: float = 0.0
     spread: float = 1.0
+    offset: float | None = None
+    bounds: tuple[float, float] | None = None
 
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression"
+
+    def scaled(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        if self.offset is not None:  # a test row may lie below every training row
+            values = np.log(
+                np.maximum(values + self.offset, (self.bounds or (0,))[0] + self.offset)
+            )
+        return (values - self.centre) / self.spread
+
+    def logged(self, values: NDArray[np.float64]) -> "Target | None":
+        """None unless these values have a long upper tail, and none below zero."""
+        if self.classes or values.min() < 0 or np.mean(self.scaled(values) ** 3) < _SKEWED:
+            return None
+        offset = 0.0 if values.min() > 0 else float(np.quantile(values[values > 0], 0.1))
+        logs = np.log(values + offset)
+        low, high = np.exp([logs.min() - _LOG_REACH, logs.max() + _LOG_REACH]) - offset
+        spread, bounds = float(logs.std()), (max(0.0, float(low)), float(high))
+        return replace(self, centre=float(logs.mean()), spread=spread, offset=offset, bounds=bounds)
 
     def values(self, table: Table) -> NDArray[np.float64]:
         """Numbers, or positions in `classes`. NaN is missing, or a class that is not listed."""
@@ -71,7 +93,9 @@ def describe_target(table: Table, name: str, rows: Rows, task: Task | None) -> T
         if task is None:
             task, reason = _infer_task(name, values, counts)
         if task == "regression" and len(values) > 1:
-            return Target(name, reason, centre=float(numbers.mean()), spread=float(numbers.std()))
+            return Target(
+                name, reason, (), float(numbers.mean()), float(numbers.std()), None, _bounds(values)
+            )
         whole = bool((values == values.round()).all())
         classes: list[Label] = [int(value) if whole else value for value in values.tolist()]
     else:
@@ -86,6 +110,14 @@ def describe_target(table: Table, name: str, rows: Rows, task: Task | None) -> T
         "classes", len(classes), f"The target {name!r}", "Check --target and --task."
     )
     return Target(name, reason, tuple(classes))
+
+
+def _bounds(ordered: NDArray[np.float64]) -> tuple[float, float]:
+    """What was never negative stays so."""
+    low, high = (
+        float(each) for each in ordered[[0, -1]] + _REACH * np.ptp(ordered) * np.array([-1, 1])
+    )
+    return max(low, 0.0) if ordered[0] >= 0 else low, high
 
 
 def _holds_numbers(table: Table, name: str, rows: Rows, task: Task | None) -> bool:

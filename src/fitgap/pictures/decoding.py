@@ -160,10 +160,15 @@ def _conformed(pixels: NDArray[Any], shape: Shape) -> NDArray[Any]:
     return np.asarray((shares.clip(0, 1) * np.iinfo(kind).max).round(), kind)
 
 
+def cell_means(side: int) -> NDArray[np.float32]:
+    """The matrix that takes a line of pixels to a thumbnail's."""
+    return np.asarray(
+        np.eye(side, dtype=np.float32).repeat(THUMBNAIL, 0).reshape(THUMBNAIL, side, -1).mean(1)
+    )
+
+
 def _thumbnails(images: NDArray[Any]) -> NDArray[np.float32]:
-    """Means over a grid of cells."""
-    side = images.shape[1]
-    cells = np.eye(side, dtype=np.float32).repeat(THUMBNAIL, 0).reshape(THUMBNAIL, side, -1).mean(1)
+    cells = cell_means(side := images.shape[1])
     rows = cells @ images.reshape(len(images), side, -1).astype(np.float32)
     means = cells @ rows.reshape(len(images), THUMBNAIL, side, -1)
     return np.asarray(means / (255 if images.dtype == np.uint8 else 1), np.float32)

@@ -2,7 +2,6 @@
 
 from fitgap.report import sentences, vega
 from fitgap.report.vega import BLUE, INK, ORANGE, Chart, chart, marker, number
-from fitgap.study.metrics import ERROR_RATE
 from fitgap.study.records import Stage, Study
 
 
@@ -20,7 +19,7 @@ def curves(study: Study, stage: Stage, marked: float, note: str) -> Chart:
         "mark": {"type": "line", "strokeWidth": 2},
         "encoding": {
             "x": number("epoch", "epoch", domain=[0, end], nice=False),
-            "y": number("loss", sentences.shown_metrics(study)["loss"].name, domain=[0, top]),
+            "y": number("loss", study.metrics["loss"].name, domain=[0, top]),
             "color": {"field": "rows", "scale": {"range": [BLUE, ORANGE]}},
         },
     }
@@ -30,18 +29,23 @@ def curves(study: Study, stage: Stage, marked: float, note: str) -> Chart:
 
 
 def waterfall(study: Study, key: str) -> Chart:
-    metric, level = sentences.shown_metrics(study)[key], study.baseline.test[key]
+    metric, level = study.metrics[key], study.baseline.test[key]
     lines = dict(study.attribution[key])
     start = "baseline"
     if calibration_is_off_scale(study, key):
-        start, level = "calibrated", level - lines.pop("calibration").gain
+        start, level = (
+            "calibrated",
+            level + (1 if metric.rises else -1) * lines.pop("calibration").gain,
+        )
     steps = [
         vega.Step(sentences.label(name), line.gain, line.interval, line.reading)
         for name, line in lines.items()
         if line.measured
     ]
-    title, shown_as = f"test {metric.name} (lower is better)", ".1~%" * (metric is ERROR_RATE)
-    return vega.waterfall((start, "final"), level, steps, title, shown_as=shown_as)
+    title = f"test {metric.name} ({'higher' if metric.rises else 'lower'} is better)"
+    return vega.waterfall(
+        (start, "final"), level, steps, title, metric.rises, ".1~%" * metric.is_rate
+    )
 
 
 def calibration_is_off_scale(study: Study, key: str) -> bool:
@@ -67,7 +71,7 @@ def sweep(study: Study, remedy: str) -> Chart:
         },
         "y": number(
             "loss",
-            f"validation {sentences.shown_metrics(study)['loss'].name}",
+            f"validation {study.metrics[study.metric].name}",
             domain=[min(losses), max(losses)],
             nice=True,
             padding=10,

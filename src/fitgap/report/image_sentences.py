@@ -20,7 +20,8 @@ def family(name: str) -> str:
 def families(study: Study) -> str:
     """Which kinds of augmentation were used, and why."""
     assert study.images
-    found = study.images.families
+    if not (found := study.images.families):
+        return "Augmentation was switched off."
     if study.images.preset:
         kinds = joined([family(each.name) for each in found])
         return f"The {study.images.preset} preset augments by {kinds}."

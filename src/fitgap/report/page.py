@@ -3,15 +3,15 @@
 import base64
 
 from fitgap.pictures.sheet import Bytes, sheet
-from fitgap.report import charts, image_sentences, sentences, vega
+from fitgap.report import charts, details, image_sentences, sentences, vega
 from fitgap.report.snippet import recipe_code
 from fitgap.report.templates import render
 from fitgap.study.records import Study
 from fitgap.training.networks.own.network import Own
-from fitgap.wording import listed
+from fitgap.wording import listed, readable
 
 
-def render_page(study: Study) -> str:
+def render_page(study: Study, has_refit: bool = False) -> str:
     return render(
         "page.html.jinja",
         study=study,
@@ -21,6 +21,9 @@ def render_page(study: Study) -> str:
         svg=vega.svg,
         png=_png,
         listed=listed,
+        readable=readable,
+        details=details,
+        has_refit=has_refit,
         metrics=sentences.shown_metrics(study),
         is_own=isinstance(study.network, Own),
         code=recipe_code(study),

@@ -4,8 +4,8 @@ import math
 
 from fitgap.remedies.recipe import REMEDIES
 from fitgap.report import image_sentences
-from fitgap.study.metrics import ERROR_RATE, Metric, metrics_for
-from fitgap.study.records import Study
+from fitgap.study.goal import ERROR, LOSS
+from fitgap.study.records import Measure, Study
 from fitgap.training.networks.convolutional import ConvNet
 from fitgap.training.networks.own.network import Own
 from fitgap.training.networks.perceptron import Perceptron
@@ -27,17 +27,22 @@ def label(key: str) -> str:
     return key.replace("_", " ")
 
 
-def shown_metrics(study: Study) -> dict[str, Metric]:
-    """Regression has one score under both keys; show it once."""
-    metrics = metrics_for(study.target.task)
-    return metrics if study.target.classes else {"loss": metrics["loss"]}
+def headline(study: Study) -> str:
+    """The key of the metric that leads. On imbalanced classes it is never the error rate."""
+    return LOSS if study.metric == ERROR and study.fair_metric else study.metric
+
+
+def shown_metrics(study: Study) -> dict[str, Measure]:
+    """The headline, and one more. Regression has one score under both usual keys."""
+    first, usual = headline(study), study.fair_metric or (ERROR if study.target.classes else LOSS)
+    return {key: study.metrics[key] for key in (first, usual if first == LOSS else LOSS)}
 
 
 def amount(study: Study, key: str, value: float, sign: str = "") -> str:
     """A score or a gain, with the same decimals as every other of its kind."""
-    if shown_metrics(study)[key] is ERROR_RATE:
+    if (metric := study.metrics[key]).is_rate:
         return f"{value:{sign}z.1%}"
-    size = study.final.test[key]
+    size = 0.5 if metric.rises else abs(study.final.test[key])
     if not 1e-5 < size < 1e12:
         return f"{value:{sign}z.2e}"
     decimals = max(0, 2 - math.floor(math.log10(size))) + (1 <= size < 100)
@@ -64,9 +69,10 @@ def rows(study: Study) -> str:
         read = (
             f"{images.size} by {images.size} pixels, {'colour' if images.channels > 1 else 'grey'}"
         )
+    picked = f"; the time limit picked --effort {study.plan.effort}" * bool(study.plan.time_limit)
     return (
         f"{read}, {study.rows['train']:,} training {unit(study)}, "
-        f"{study.rows['test']:,} test {unit(study)} ({study.split})"
+        f"{study.rows['test']:,} test {unit(study)} ({study.split}){picked}"
     )
 
 
@@ -96,12 +102,12 @@ def verdict(study: Study) -> str:
 
 
 def outcome(study: Study) -> str:
-    before, after = study.baseline.test["loss"], study.final.test["loss"]
-    change = (
-        f"Test {shown_metrics(study)['loss'].name} {'fell' if after < before else 'went'} "
-        f"from {amount(study, 'loss', before)} to {amount(study, 'loss', after)}."
-    )
-    lines = study.attribution["loss"]
+    key = headline(study)
+    metric, lines = study.metrics[key], study.attribution[key]
+    before, after = study.baseline.test[key], study.final.test[key]
+    better = "rose" if metric.rises and after > before else "fell" if after < before else "went"
+    ends = f"from {amount(study, key, before)} to {amount(study, key, after)}"
+    change = f"Test {metric.name} {better} {ends}."
     helped = [remedy for remedy in REMEDIES if lines[remedy].reading == "helped"]
     if not helped:
         averaging = " Ensembling helped." if lines["ensembling"].reading == "helped" else ""
@@ -125,12 +131,20 @@ def treatment(study: Study) -> str:
         "augmentation": f"augmentation ({measure} {recipe.augmentation:g})",
     }
     chosen = joined([words[remedy] for remedy in recipe.remedies]) or "no remedy"
-    return f"The search chose {chosen}. The final model averages {study.members} networks."
+    by = "" if study.metric == LOSS else f", by {study.metrics[study.metric].name},"
+    how = "Within your settings, the" if study.schedule.fixed else "The"
+    log = ", on the logarithm of the target" * (study.target.offset is not None)
+    return (
+        f"{how} search{by} chose {chosen}{log}. The final model averages {study.members} networks."
+    )
 
 
 def next_step(study: Study) -> str:
-    final = study.final.test["loss"]
-    constant, linear = (study.references[name]["loss"] for name in ("constant", "linear"))
+    def cost(scores: dict[str, float]) -> float:
+        value = scores[headline(study)]
+        return 1 - value if study.metrics[headline(study)].rises else value
+
+    final, constant, linear = map(cost, (study.final.test, *study.references.values()))
     if any(finding.severity == "fault" for finding in study.findings):
         return "Deal with the faults among the findings before you trust these scores."
     if study.images:
@@ -140,7 +154,7 @@ def next_step(study: Study) -> str:
             "The model does not clearly beat a constant guess: it found little in these columns "
             "that holds for the test rows. Look for better ones."
         )
-    if final > 1.02 * study.baseline.test["loss"]:
+    if final > 1.02 * cost(study.baseline.test):
         return (
             "What won on validation rows lost on the test rows, so one of them is too small or "
             "they differ. Add rows, or compare with another --seed."
@@ -150,7 +164,7 @@ def next_step(study: Study) -> str:
             "A linear model does about as well and is simpler. For a network to pull ahead, "
             "add rows or more telling columns."
         )
-    if study.final.train["loss"] < 0.8 * final:
+    if cost(study.final.train) < 0.8 * final:
         return (
             "The model still does much better on its training rows, so more rows are the "
             "likeliest way to improve it."

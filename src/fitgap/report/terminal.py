@@ -8,7 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from fitgap.findings import Finding
-from fitgap.report import image_sentences, sentences
+from fitgap.report import details, image_sentences, sentences
 from fitgap.report.plain import READING_STYLES, plain
 from fitgap.study.records import Line, Scores, Study
 from fitgap.training.networks.own.network import Own
@@ -28,6 +28,7 @@ def summary(study: Study) -> RenderableType:
         "",
         _ledger(study),
         "",
+        plain(details.summary(study)),
         *_findings(study.findings),
         Text.assemble(("Next: ", "bold"), sentences.next_step(study)),
     )
@@ -41,8 +42,8 @@ def _of_the_network(study: Study) -> Iterator[str]:
 
 
 def _ledger(study: Study) -> Table:
-    """Loss has its interval and its reading; the error rate, if there is one, only a margin."""
-    loss, *errors = sentences.shown_metrics(study).values()
+    """The headline has its interval and its reading; a second metric, only a margin."""
+    first, *others = sentences.shown_metrics(study)
     amount = partial(sentences.amount, study)
     table = Table(
         Column(f"On test {sentences.unit(study)}", no_wrap=True),
@@ -51,32 +52,38 @@ def _ledger(study: Study) -> Table:
         collapse_padding=bool(study.images),
         header_style="dim",
     )
-    table.add_column(loss.name, justify="right")
-    for heading in ("95% interval", "", *(error.name for error in errors)):
+    table.add_column(study.metrics[first].name, justify="right")
+    for heading in (
+        "95% interval",
+        "",
+    ):
         table.add_column(heading, no_wrap=True)
+    for key in others:
+        table.add_column(study.metrics[key].name)
 
     def add_scores(name: str, scores: Scores, style: str) -> None:
-        error = [amount("error", scores["error"]) for _ in errors]
-        table.add_row(name, amount("loss", scores["loss"]), "", "", *error, style=style)
+        rest = [amount(key, scores[key]) for key in others]
+        table.add_row(name, amount(first, scores[first]), "", "", *rest, style=style)
 
-    def add_gain(name: str, line: Line, of_error: Line) -> None:
+    def add_gain(name: str, line: Line) -> None:
         cells: list[RenderableType] = [
             "",
             "",
             Text(line.reading, READING_STYLES.get(line.reading, "dim")),
         ]
         if line.measured:
-            bounds = ", ".join(amount("loss", bound) for bound in line.interval)
-            cells[:2] = amount("loss", line.gain, "+"), Text(f"[{bounds}]")
-        if errors and of_error.measured:
-            margin = max(abs(bound - of_error.gain) for bound in of_error.interval)
-            cells.append(f"{amount('error', of_error.gain, '+')} ±{amount('error', margin)}")
+            bounds = ", ".join(amount(first, bound) for bound in line.interval)
+            cells[:2] = amount(first, line.gain, "+"), Text(f"[{bounds}]")
+        for key in (key for key in others if study.attribution[key][name].measured):
+            other = study.attribution[key][name]
+            margin = max(abs(bound - other.gain) for bound in other.interval)
+            cells.append(f"{amount(key, other.gain, '+')} ±{amount(key, margin)}")
         table.add_row(f"  {sentences.label(name)}", *cells)
 
     add_scores("Baseline", study.baseline.test, "bold")
-    for name, line in study.attribution["loss"].items():
+    for name, line in study.attribution[first].items():
         if line.reading != "not applicable":
-            add_gain(name, line, study.attribution["error"][name])
+            add_gain(name, line)
     add_scores("Final", study.final.test, "bold")
     add_scores("Linear model", study.references["linear"], "dim")
     add_scores("Constant guess", study.references["constant"], "dim")

@@ -8,7 +8,7 @@ import numpy as np
 
 from fitgap.attribution.intervals import Values
 from fitgap.data.dataset import Dataset
-from fitgap.study.metrics import Metric, metrics_for
+from fitgap.scores.metrics import LOG_LOSS, RMSE, Metric
 from fitgap.study.trials import Trial, Trials
 from fitgap.training.ensemble import Ensemble
 
@@ -24,10 +24,18 @@ def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble
     kind = type(winner.candidate.network)  # so a run on a user's model holds nothing else
     finished = (each for each in trials.finished(folds) if type(each.candidate.network) is kind)
     others = (trial.with_better_stopping() for trial in finished)
-    pool = [winner, *(trial for trial in others if trial.candidate != winner.candidate)]
+    pool = [
+        winner,
+        *(
+            trial
+            for trial in others
+            if trial.candidate != winner.candidate
+            and trial.candidate.obeys(winner.candidate.schedule)
+        ),
+    ]
     labels = np.concatenate([data.train.labels[fold.val] for fold in folds])
     # Greedy picks find trials that complement each other, but chase noise; merit steadies them.
-    shares = (_greedy(pool, metrics_for(data.target.task)["loss"], labels) + _by_merit(pool)) / 2
+    shares = (_greedy(pool, _metric(trials), labels) + _by_merit(pool)) / 2
     kept = np.flatnonzero(shares >= _SMALLEST_SHARE)
     teams, shares = [pool[index].team for index in kept], shares[kept] / shares[kept].sum()
 
@@ -39,12 +47,12 @@ def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble
     return model if len(teams) > 1 else None
 
 
-def best_share(new: Trial, old: Trial, data: Dataset[Any]) -> float:
+def best_share(new: Trial, old: Trial, trials: Trials, data: Dataset[Any]) -> float:
     """Of `new` in a blend of the two, in quarters, by out-of-fold loss."""
     labels = np.concatenate([data.train.labels[fold.val] for fold in data.folds.final])
-    loss, ours, theirs = metrics_for(data.target.task)["loss"], new.out_of_fold, old.out_of_fold
+    loss, ours, theirs = _metric(trials), new.out_of_fold, old.out_of_fold
     shares = 0.0, 0.25, 0.5, 0.75, 1.0
-    losses = [loss.score(s * ours + (1 - s) * theirs, labels) for s in shares]
+    losses = [loss.tuned_cost(s * ours + (1 - s) * theirs, labels) for s in shares]
     return shares[int(np.nan_to_num(losses, nan=np.inf).argmin())]
 
 
@@ -53,13 +61,18 @@ def _greedy(pool: Sequence[Trial], metric: Metric, labels: Values) -> Values:
     predictions = [trial.out_of_fold for trial in pool]
     picks, total = [0], predictions[0]
     for size in range(2, _PICKS + 1):
-        losses = [metric.score((total + each) / size, labels) for each in predictions]
+        losses = [metric.tuned_cost((total + each) / size, labels) for each in predictions]
         picks.append(int(np.nanargmin(losses)))
         total = total + predictions[picks[-1]]
     return np.bincount(picks, minlength=len(pool)) / _PICKS
 
 
 def _by_merit(pool: Sequence[Trial]) -> Values:
-    losses = np.array([trial.val_loss for trial in pool]).clip(np.finfo(float).tiny)
-    merits: Values = (losses.min() / losses) ** (1 / _FADE)
+    costs = np.array([trial.val_cost for trial in pool])
+    merits: Values = (1 + (costs - costs.min()) / max(abs(costs.min()), 1e-100)) ** (-1 / _FADE)
     return merits / float(merits.sum())
+
+
+def _metric(trials: Trials) -> Metric:
+    setting = trials.setting
+    return setting.watched or (LOG_LOSS if setting.objective.target.classes else RMSE)

@@ -7,13 +7,19 @@ import numpy as np
 
 from fitgap.attribution.intervals import PairedBootstrap, Values
 from fitgap.attribution.shapley import Combination, shapley_gain
+from fitgap.data.columns import Rows
 from fitgap.remedies.recipe import REMEDIES
-from fitgap.study.metrics import ERROR_RATE, Metric
+from fitgap.scores.decisions import Decision
+from fitgap.scores.metrics import ERROR_RATE, LOG_LOSS, RMSE, Joint, Metric
+from fitgap.seeding import stream
 from fitgap.study.records import Line, Reading
+
+THRESHOLD = "threshold"
 
 # An interval around zero shows "no effect" if it stays within this share of the score.
 _NEGLIGIBLE = 0.03
 _NEGLIGIBLE_ERROR_RATE = 0.01
+_JACKKNIFE_BLOCKS = 60  # a joint metric is computed again without each
 
 
 @dataclass(frozen=True)
@@ -24,16 +30,24 @@ class Scorer:
     labels: Values
     bootstrap: PairedBootstrap
 
-    def singles(self, predictions: Values) -> Values:
-        return self.bootstrap.singles(
-            self.metric.costs(predictions, self.labels), self.metric.finish
+    @staticmethod
+    def of(metric: Metric, labels: Values, units: Rows, seed: int) -> "Scorer":
+        fewer = [_JACKKNIFE_BLOCKS] if isinstance(metric, Joint) else []
+        return Scorer(metric, labels, PairedBootstrap(units, stream(seed, "bootstrap"), *fewer))
+
+    def singles(self, predictions: Values, decision: Decision) -> Values:
+        return self.bootstrap.singles(self._costs(predictions, decision), self.metric.finish)
+
+    def ensemble(self, predictions: Values, decision: Decision) -> Values:
+        total, count = predictions.sum(axis=0), len(predictions)
+        without_each = self._costs((total - predictions) / (count - 1), decision)
+        return self.bootstrap.ensemble(
+            self._costs(total / count, decision), without_each, self.metric.finish
         )
 
-    def ensemble(self, predictions: Values) -> Values:
-        costs, total, count = self.metric.costs, predictions.sum(axis=0), len(predictions)
-        without_each = costs((total - predictions) / (count - 1), self.labels)
-        return self.bootstrap.ensemble(
-            costs(total / count, self.labels), without_each, self.metric.finish
+    def _costs(self, predictions: Values, decision: Decision) -> Values:
+        return self.metric.costs(
+            self.metric.seen(predictions, decision), self.labels, self.bootstrap.blocks
         )
 
 
@@ -49,12 +63,16 @@ def gain_lines(
     """
     nothing, everything = frozenset[str](), max(combinations, key=len)
     is_rate = scorer.metric is ERROR_RATE
-    negligible = max(_NEGLIGIBLE * combinations[nothing][0], _NEGLIGIBLE_ERROR_RATE * is_rate)
+    level, is_share = abs(combinations[nothing][0]), is_rate or scorer.metric.rises
+    level = min(level, abs(1 - level)) if scorer.metric.rises else level
+    negligible = max(_NEGLIGIBLE * level, _NEGLIGIBLE_ERROR_RATE * is_share)
 
     def line(gain: Values, is_variance: bool = False, **views: float) -> Line:
         estimate = scorer.bootstrap.estimate(gain, of_error_rate=is_rate)
         estimate = estimate.as_variance() if is_variance else estimate
-        reading = estimate.reading(negligible) or "too few rows to tell"
+        # Blocks that all agree show no scatter, which is not to say that there is none.
+        is_blind = isinstance(scorer.metric, Joint) and np.ptp(estimate.interval) < 1e-12
+        reading = (None if is_blind else estimate.reading(negligible)) or "too few rows to tell"
         return Line(estimate.value, estimate.interval, reading, **views)
 
     # A temperature changes no predicted class and no predicted number.
@@ -75,9 +93,13 @@ def gain_lines(
     last = combinations[everything]
     for name, model in models.items():
         # Averaging always lowers a convex loss, by a measure of how far the models disagree.
-        is_variance = name == "ensembling" and not is_rate
-        lines[name] = _zero("not selected") if model is None else line(last - model, is_variance)
-        last = last if model is None else model
+        is_variance = name == "ensembling" and scorer.metric in (LOG_LOSS, RMSE)
+        if model is None:
+            lines[name] = _zero("not selected")
+        elif name == THRESHOLD and not np.any(last - model):
+            lines[name] = _zero("not applicable")
+        else:
+            lines[name], last = line(last - model, is_variance), model
     return lines
 
 

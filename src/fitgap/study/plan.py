@@ -1,5 +1,6 @@
 """What a study will train: the networks, the schedule and the strengths to try."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -44,8 +45,10 @@ class Plan:
 
     def on(self, schedule: Schedule) -> "Plan":
         """With as much decay in all."""
-        e_folds = tuple(map(self.schedule.e_folds, self.strengths["weight_decay"]))
-        strengths = with_decay(self.strengths | {"weight_decay": e_folds}, schedule)
+        strengths = dict(self.strengths)
+        if "weight_decay" not in dict(schedule.fixed):
+            e_folds = tuple(map(self.schedule.e_folds, strengths["weight_decay"]))
+            strengths = with_decay(strengths | {"weight_decay": e_folds}, schedule)
         images = self.images and replace(self.images, audition=schedule.halved)
         return replace(self, schedule=schedule, strengths=strengths, images=images)
 
@@ -68,3 +71,6 @@ def with_decay(
 ) -> dict[str, tuple[float, ...]]:
     """Plans give decay in e-folds, which mean the same on any schedule."""
     return strengths | {"weight_decay": tuple(map(schedule.decay, strengths["weight_decay"]))}
+
+
+PlanAt = Callable[[Effort], Plan]

@@ -9,6 +9,7 @@ from fitgap.data.target import Label, Target
 from fitgap.findings import Finding
 from fitgap.pictures.sheet import Bytes
 from fitgap.remedies.recipe import Recipe
+from fitgap.study.details import ClassDetails, NumberDetails
 from fitgap.training.jobs import Schedule
 from fitgap.training.networks.base import Network
 
@@ -21,7 +22,26 @@ Reading = Literal[
     "not applicable",
 ]
 BackboneUse = Literal["frozen", "tuned", "frozen, as tuning did no better"]
-Scores = dict[str, float]  # "loss" and "error"
+Scores = dict[str, float]  # "loss", "error", and any other of the study's metrics
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    rises: bool  # when better
+    is_rate: bool
+
+
+@dataclass(frozen=True)
+class Planned:
+    """With the data and the other options, enough to repeat a run."""
+
+    effort: str
+    seed: int
+    device: str
+    lanes: int
+    time_limit: float | None = None
+    foreseen_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -91,37 +111,56 @@ class ImageStudy:
 
 @dataclass(frozen=True)
 class Study:
-    """`attribution` is by score, then by line. `sweeps` hold (strength, validation loss)."""
+    """`attribution` is by score, then by line. `sweeps` hold (strength, validation `metric`).
+
+    `metric` and `fair_metric` are keys of `metrics`: the one that made the choices, and the one to
+    show for imbalanced classes. `single` has the test scores of the final model's leading member.
+    """
 
     data: str
     target: Target
     rows: dict[str, int]
     split: str
     features: dict[str, str]
+    metric: str
+    metrics: dict[str, Measure]
+    fair_metric: str | None
     network: Network
     schedule: Schedule
     baseline: Stage
     diagnosis: Diagnosis
     recipe: Recipe
     final: Stage
+    single: Scores
     attribution: dict[str, dict[str, Line]]
     references: dict[str, Scores]
+    details: ClassDetails | NumberDetails
     sweeps: dict[str, list[tuple[float, float]]]
     findings: tuple[Finding, ...]
     trainings: int
     members: int
     seed: int
-    device: str
-    lanes: int
+    plan: Planned
     images: ImageStudy | None
 
     def to_dict(self) -> dict[str, Any]:
         plain = asdict(self, dict_factory=_only_plain)
         plain["baseline"]["diagnosis"] = plain.pop("diagnosis")
-        plain["final"] |= {"recipe": plain.pop("recipe"), "members": plain.pop("members")}
-        plain["target"] = {key: plain["target"][key] for key in ("name", "classes", "reason")}
+        plain["final"] |= {
+            "recipe": plain.pop("recipe"),
+            "members": plain.pop("members"),
+            "single": plain.pop("single"),
+        }
+        plain["target"] = {
+            key: plain["target"][key] for key in ("name", "classes", "reason", "bounds")
+        }
+        plain["target"]["log"] = self.target.offset is not None
         return {"task": self.target.task, **plain}
 
 
 def _only_plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {name: value for name, value in fields if name not in ("pixels", "variants", "code")}
+    return {
+        name: value
+        for name, value in fields
+        if name not in ("pixels", "variants", "code", "points")
+    }

@@ -10,7 +10,7 @@ from fitgap.remedies.recipe import Recipe
 from fitgap.study.plan import Plan
 from fitgap.study.trials import Candidate, Trial, Trials
 
-_CLEARLY_BETTER, _CLEARLY_WORSE = 0.98, 1.1
+_CLEARLY_BETTER, _CLEARLY_WORSE = 0.98, 0.1
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
     underfits = diagnose_curves(baseline.curves).verdict == "underfitting"
     if underfits and (network := chosen.network.wider()):
         (larger,) = trials.run("Adding capacity", [Candidate(network, plan.schedule)], folds)
-        if _best([larger]).val_loss < _CLEARLY_BETTER * _best([baseline]).val_loss:
+        if _best([larger]).val_cost < _CLEARLY_BETTER * _best([baseline]).val_cost:
             chosen = larger.candidate
             baseline, *sweep = _sweep(trials, chosen, plan, folds)
 
@@ -64,7 +64,7 @@ def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
 
     sweeps = {
         name: sorted(
-            (float(getattr(final(trial).recipe, name)), trial.val_loss)
+            (float(getattr(final(trial).recipe, name)), trial.val_cost)
             for trial in (baseline, *tried)
         )
         for name, tried in alone.items()
@@ -78,14 +78,23 @@ def _sweep(trials: Trials, chosen: Candidate, plan: Plan, folds: Sequence[Fold])
 
 
 def _winner(trials: Sequence[Trial], plan: Plan) -> Trial:
+    trials = [
+        each
+        for each in map(Trial.with_better_stopping, trials)
+        if each.candidate.obeys(plan.schedule)
+    ]
     best = _best(trials)
     patient = [t for t in trials if set(plan.slow_to_pay) <= set(t.candidate.recipe.remedies)]
     favoured = _best(patient or trials)
-    return favoured if favoured.val_loss <= _CLEARLY_WORSE * best.val_loss else best
+    return (
+        favoured
+        if favoured.val_cost <= best.val_cost + _CLEARLY_WORSE * abs(best.val_cost)
+        else best
+    )
 
 
 def _best(trials: Sequence[Trial]) -> Trial:
-    return min((trial.with_better_stopping() for trial in trials), key=lambda trial: trial.val_loss)
+    return min((trial.with_better_stopping() for trial in trials), key=lambda trial: trial.val_cost)
 
 
 def _strength(trial: Trial, remedy: str) -> float:

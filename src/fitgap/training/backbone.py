@@ -65,9 +65,10 @@ class Backbone:
         device: torch.device,
         advance: Callable[[int], None] = lambda _: None,
         store: Store = Store(),  # noqa: B008  (it is frozen)
+        exact: bool = False,
     ) -> None:
         """Add these views of these rows to `pictures.embeddings`. `advance` counts images."""
-        design, dtype = self.architecture, training_dtype(device)
+        design, dtype = self.architecture, torch.float32 if exact else training_dtype(device)
         weights = {name: weight.to(device) for name, weight in self.weights.items()}
         at_once = max(1, min(64, _PIXELS_AT_ONCE // design.image_size**2))
         blank = np.zeros((len(pictures.thumbnails), design.features), np.float32)
@@ -87,7 +88,7 @@ class Backbone:
             source = Pixels(pictures, design.image_size, device, view)
             for block in torch.arange(len(pictures)).split(at_once * _BATCHES_KEPT_TOGETHER):
                 rows = pictures.rows[block.numpy()]
-                key = view, rows, pictures.cache
+                key = view, exact, rows, pictures.cache
                 known[rows] = store.kept(key, partial(features, source, block))
                 advance(len(block))
 

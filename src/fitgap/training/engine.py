@@ -73,6 +73,11 @@ def train(
     return [trained[job] for job in jobs]
 
 
+def train_here(setting: Setting, chunk: Chunk, advance: Advance) -> None:
+    """One chunk as `train` would run it, only to time it."""
+    _on_this_machine(setting, [chunk], Spread(1), lambda *_: None, lambda _, share: advance(share))
+
+
 def _on_this_machine(
     setting: Setting,
     chunks: list[Chunk],
@@ -99,7 +104,7 @@ def _on_ray(
     cluster = spread.cluster
     assert cluster
     shared = [cluster.shared(each) for each in (setting.examples.inputs, setting.start)]
-    light = replace(setting, examples=replace(setting.examples, inputs=None, names=()), start={})
+    light = replace(setting, examples=replace(setting.examples, inputs=None, places=()), start={})
     function = partial(_train_on_a_node, light, cluster.on_gpus)
     futures = {cluster.submit(function, each, shared=shared): each for each in chunks}
     for done in as_completed(futures):

@@ -1,7 +1,7 @@
 """Trained networks that predict together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -11,8 +11,10 @@ from torch import Tensor
 from fitgap.data.encoding import Inputs
 from fitgap.data.images.inputs import Pictures
 from fitgap.data.samples import Samples
+from fitgap.remedies.recipe import Recipe
+from fitgap.scores.decisions import Decision
 from fitgap.training.evaluation import evaluate
-from fitgap.training.jobs import Snapshot
+from fitgap.training.jobs import Schedule, Snapshot
 from fitgap.training.networks.base import Network, Weights, stacked
 from fitgap.training.objective import Objective
 
@@ -24,17 +26,24 @@ _CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class Team:
-    """Members that share a network, with their weights stacked."""
+    """Members that share a network, with their weights stacked.
+
+    Until it is saved, it knows each member's `held_out` predictions and what it was `trained_by`.
+    """
 
     network: Network
     weights: Weights
     temperatures: Tensor
+    held_out: tuple[NDArray[np.float64], ...] = ()
+    trained_by: tuple[Network, Schedule, Recipe] | None = None
 
     @staticmethod
     def of(network: Network, snapshots: Sequence[Snapshot]) -> "Team":
         weights = stacked([each.weights for each in snapshots])
         temperatures = torch.tensor([each.temperature for each in snapshots], dtype=torch.float32)
-        return Team(network, weights, temperatures)
+        return Team(
+            network, weights, temperatures, tuple(each.val_predictions for each in snapshots)
+        )
 
     def outputs(
         self,
@@ -62,6 +71,22 @@ class Ensemble:
     objective: Objective
     teams: tuple[Team, ...]
     shares: tuple[float, ...]
+    decision: Decision = field(default_factory=Decision)
+
+    @property
+    def leading(self) -> Team:
+        return self.teams[int(np.argmax(self.shares))]
+
+    @property
+    def single(self) -> "Ensemble":
+        """Only the first member of the leading team."""
+        team = self.leading
+        first = Team(
+            team.network,
+            {name: each[:1] for name, each in team.weights.items()},
+            team.temperatures[:1],
+        )
+        return replace(self, teams=(first,), shares=(1.0,))
 
     @staticmethod
     def of(objective: Objective, team: Team) -> "Ensemble":

@@ -13,13 +13,26 @@ from fitgap.training.networks.base import Network
 
 @dataclass(frozen=True)
 class Schedule:
-    """The rate warms up over the first `warmup` of the steps, then falls in a line to zero."""
+    """The rate warms up over the first `warmup` of the steps, then falls in a line to zero.
+
+    Training may be cut short at an `end`. `fixed` has the strengths that the user set, by remedy.
+    """
 
     steps: int
     batch_size: int
     learning_rate: float
     checks: int = 24
     warmup: float = 0.25
+    end: int | None = None
+    fixed: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def check_steps(self) -> list[int]:
+        """From 0, before any training, to the last."""
+        last = self.end or self.steps
+        return sorted(
+            {min(last, self.steps * check // self.checks) for check in range(self.checks + 1)}
+        )
 
     def rate(self, step: int) -> float:
         rising = (step + 1) / (self.warmup * self.steps)
@@ -41,7 +54,7 @@ class Schedule:
     @property
     def patience(self) -> int:
         """Long, because most of the gain comes late, as the rate falls."""
-        return max(2, self.checks * 2 // 3)
+        return int(dict(self.fixed).get("early_stopping", 0)) or max(2, self.checks * 2 // 3)
 
 
 @dataclass(frozen=True)
@@ -61,14 +74,16 @@ class Snapshot:
     check: int
     weights: dict[str, NDArray[np.floating]]
     temperature: float
-    val_predictions: NDArray[np.float64]
+    val_predictions: NDArray[np.float64]  # NaN if the fold leaks
 
 
 @dataclass(frozen=True)
 class Trained:
-    """`watched` is what the stopping rule reads: validation loss after temperature scaling."""
+    """`calibrated` is validation loss after temperature scaling. `watched` is what the stopping
+    rule reads: the same, or the cost of the user's metric."""
 
     curves: Curves
+    calibrated: tuple[float, ...]
     watched: tuple[float, ...]
     norms: tuple[float, ...]  # of the matrices that learn
     best: Snapshot

@@ -10,6 +10,7 @@ import torch
 from fitgap.data.dataset import Examples
 from fitgap.jobs.sharing import Advance
 from fitgap.jobs.store import Store
+from fitgap.scores.metrics import Metric
 from fitgap.seeding import stream
 from fitgap.training.checkpoints import Checkpoint
 from fitgap.training.draws import draw_steps
@@ -32,6 +33,7 @@ class Setting:
     start: Arrays = field(default_factory=dict)  # pretrained weights
     store: Store = field(default_factory=Store)
     compiled: bool = False
+    watched: Metric | None = None  # by the stopping rule, in place of the loss
 
     @property
     def weight_dtype(self) -> torch.dtype:
@@ -48,10 +50,16 @@ def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) ->
     learning = {name: w.requires_grad_() for name, w in weights.items() if network.pace(name).speed}
     optimiser = PopulationOptimiser(learning, network, jobs, dtype)
     monitor = Monitor(
-        jobs, objective, rows, labels, setting.seed, network.size(setting.examples.inputs)
+        jobs,
+        objective,
+        rows,
+        setting.examples.labels,
+        setting.seed,
+        network.size(setting.examples.inputs),
+        device,
+        setting.watched,
     )
-    checks = {schedule.steps * (check + 1) // schedule.checks for check in range(schedule.checks)}
-
+    checks = schedule.check_steps
     checkpoint = Checkpoint(setting.store, weights, optimiser, monitor)
     if not (done := checkpoint.restore()):
         monitor.check(weights, 0, dtype)
@@ -60,14 +68,14 @@ def train_population(setting: Setting, jobs: Sequence[Job], advance: Advance) ->
     if setting.compiled and network.compiles:  # on a GPU, this mode replays CUDA graphs
         loss_of = torch.compile(loss_of, mode="reduce-overhead")
 
-    for draws in islice(draw_steps(jobs, setting.seed, dtype, device), done, schedule.steps):
+    for draws in islice(draw_steps(jobs, setting.seed, dtype, device), done, checks[-1]):
         goals = objective.goals(take_rows(labels, draws.rows), setting.weight_dtype)
         batch, goals = rows.vary(draws, goals)
         loss = loss_of(weights, batch, dtype, draws.masks, goals, objective)
         optimiser.step(loss, schedule.rate(draws.step))
         if (done := draws.step + 1) in checks:
             monitor.check(weights, done, dtype)
-        if done < schedule.steps:
+        if done < checks[-1]:
             checkpoint.save_if_due(done)
         advance(1 / schedule.steps)
     return monitor.results()

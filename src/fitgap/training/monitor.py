@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from fitgap.curves.history import Curves
 from fitgap.curves.stopping import Rule, Standing
+from fitgap.data.splits import Fold
+from fitgap.scores.metrics import Metric, Values
 from fitgap.seeding import stream
 from fitgap.training.evaluation import evaluate
 from fitgap.training.jobs import Job, Snapshot, Trained
-from fitgap.training.networks.base import Size, Source, Weights, take_rows
+from fitgap.training.networks.base import Size, Source, Weights
 from fitgap.training.objective import Objective
 
 _TRAINING_SAMPLE = 384
+_TIE_BREAK = 1e-7
 
 
 class Monitor:
@@ -25,9 +27,11 @@ class Monitor:
         jobs: Sequence[Job],
         objective: Objective,
         rows: Source,
-        labels: Tensor,
+        labels: Values,
         seed: int,
         size: Size,
+        device: torch.device,
+        watched: Metric | None,
     ) -> None:
         self._jobs, self._objective, self._rows, self._size = jobs, objective, rows, size
         folds = [job.fold for job in jobs]
@@ -39,8 +43,11 @@ class Monitor:
         }
         val = pad_sequence([torch.from_numpy(fold.val) for fold in folds], batch_first=True)
         sample = torch.from_numpy(np.stack([samples[fold] for fold in folds]))
-        self._index = torch.cat([sample, val], dim=1).to(labels.device)
-        self._labels = take_rows(labels, self._index)
+        index, self._truth, self._watched = torch.cat([sample, val], dim=1), labels, watched
+        self._index, self._labels = (
+            index.to(device),
+            objective.labels(labels[index.numpy()]).to(device),
+        )
         self._history: list[list[tuple[float, ...]]] = [[] for _ in jobs]
         self._standings = [Standing() for _ in jobs]
         self._best: dict[int, Snapshot] = {}
@@ -76,31 +83,56 @@ class Monitor:
             val, val_goals = outputs[members, cut : cut + size], goals[members, cut : cut + size]
             temperatures = objective.temperatures(val, val_goals)
             losses = objective.reported_loss(val, val_goals).tolist()
-            watched = objective.reported_loss(val / temperatures[:, None, None], val_goals).tolist()
+            calibrated = objective.reported_loss(
+                val / temperatures[:, None, None], val_goals
+            ).tolist()
             predictions = objective.predictions(val, temperatures)
             for slot, member in enumerate(members):
-                history = self._history[member]
-                epoch = step * schedule.batch_size / len(self._jobs[member].fold.train)
+                history, fold = self._history[member], self._jobs[member].fold
+                epoch = step * schedule.batch_size / len(fold.train)
+                watched = self._cost(predictions[slot], fold, calibrated[slot])
                 history.append(
-                    (epoch, train_losses[member], losses[slot], watched[slot], norms[member])
+                    (
+                        epoch,
+                        train_losses[member],
+                        losses[slot],
+                        calibrated[slot],
+                        watched,
+                        norms[member],
+                    )
                 )
                 check = len(history) - 1
                 if not self._standings[member].stopped:
-                    self._standings[member] = rule.after(self._standings[member], watched[slot])
+                    self._standings[member] = rule.after(self._standings[member], watched)
                 best = self._standings[member].best
-                if check == best or step == schedule.steps:
+                if check == best or step == (schedule.end or schedule.steps):
                     own = {name: array[member].copy() for name, array in arrays.items()}
                     self._last[member] = Snapshot(
-                        check, own, float(temperatures[slot]), predictions[slot].copy()
+                        check,
+                        own,
+                        float(temperatures[slot]),
+                        predictions[slot] + (np.nan if fold.leaks else 0),
                     )
                 if check == best:
                     self._best[member] = self._last[member]
+
+    def _cost(self, predictions: Values, fold: Fold, loss: float) -> float:
+        """The loss settles ties, and decides alone if these rows leave the metric undefined."""
+        if self._watched is None:
+            return loss
+        cost = self._watched.tuned_cost(predictions, self._truth[fold.val])
+        return (0 if np.isnan(cost) else cost) + _TIE_BREAK * loss / self._objective.target.spread
 
     def results(self) -> list[Trained]:
         series = (tuple(zip(*history, strict=True)) for history in self._history)
         return [
             Trained(
-                Curves(at, train, val), watched, norms, (self._last | self._best)[m], self._last[m]
+                Curves(at, train, val),
+                calibrated,
+                watched,
+                norms,
+                (self._last | self._best)[m],
+                self._last[m],
             )
-            for m, (at, train, val, watched, norms) in enumerate(series)
+            for m, (at, train, val, calibrated, watched, norms) in enumerate(series)
         ]

@@ -23,7 +23,7 @@ class Objective:
     def labels(self, values: NDArray[np.float64]) -> Tensor:
         if self.target.classes:
             return torch.from_numpy(values.astype(np.int64))
-        return torch.from_numpy((values - self.target.centre) / self.target.spread)
+        return torch.from_numpy(self.target.scaled(values))
 
     def goals(self, labels: Tensor, dtype: torch.dtype) -> Tensor:
         """Labels in a form that can be blended: one-hot rows, or standardised numbers."""
@@ -45,6 +45,8 @@ class Objective:
 
     def reported_loss(self, outputs: Tensor, goals: Tensor) -> Tensor:
         """Log loss, or RMSE in the target's units."""
+        if self.target.offset is not None:
+            return self.mean_loss(*map(self.numbers, (outputs.cpu(), goals.cpu()))).sqrt()
         loss = self.mean_loss(outputs, goals)
         return loss if self.target.classes else loss.sqrt().double() * self.target.spread
 
@@ -66,7 +68,15 @@ class Objective:
 
     def predictions(self, outputs: Tensor, temperatures: Tensor) -> NDArray[np.float64]:
         """Class probabilities, or numbers in the target's units."""
-        scaled = (outputs / temperatures[:, None, None]).cpu().double()
-        if self.target.classes:
-            return scaled.softmax(2).numpy()
-        return (scaled * self.target.spread + self.target.centre).numpy()
+        return self.calibrated(outputs.cpu(), temperatures.cpu()).numpy()
+
+    def calibrated(self, outputs: Tensor, temperatures: Tensor) -> Tensor:
+        scaled = (outputs / temperatures[:, None, None]).double()
+        return scaled.softmax(2) if self.target.classes else self.numbers(scaled)
+
+    def numbers(self, outputs: Tensor) -> Tensor:
+        """In the target's units."""
+        target = self.target
+        values = outputs.double() * target.spread + target.centre
+        values = values if target.offset is None else values.exp() - target.offset
+        return values.clamp(*target.bounds) if target.bounds else values

@@ -36,6 +36,14 @@ class Pictures:
     def take(self, rows: Rows | slice) -> "Pictures":
         return replace(self, rows=self.rows[rows])
 
+    def joined(self, other: "Pictures") -> "Pictures":
+        """Of the same cache. A row never embedded in a view gets its plain features there."""
+        embeddings = {
+            view: np.where(each.any(axis=1, keepdims=True), each, self.embeddings[PLAIN])
+            for view, each in self.embeddings.items()
+        }
+        return replace(self, rows=np.append(self.rows, other.rows), embeddings=embeddings)
+
     @property
     def pixels(self) -> NDArray[np.generic]:
         return self.cache.take(self.rows)

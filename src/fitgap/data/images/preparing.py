@@ -23,7 +23,7 @@ from fitgap.seeding import stream
 from fitgap.wording import counted, listed
 
 _FOLDS = 4  # a convolution is costly, and four trainings share evenly among cores
-_MOST_VAL = 1500
+_MOST_VAL, _ENOUGH_TO_TEST = 1500, 4000  # each test image is read by some forty networks
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,9 @@ def prepare_images(
             findings += checks.overlap(code, problem, leaked, len(test))
         test_units = join_labels(test_copies, groups[test])
     else:
-        held = splits.random_test_rows(units, labels[train].astype(np.intp), stream(seed, "test"))
+        held = splits.random_test_rows(
+            units, labels[train].astype(np.intp), stream(seed, "test"), _ENOUGH_TO_TEST
+        )
         train, test, units, test_units = train[~held], train[held], units[~held], units[held]
     if len(test) < 2:
         raise InputError(

@@ -7,8 +7,8 @@ from fitgap.augment.variants import side_by_side
 from fitgap.data.dataset import Dataset
 from fitgap.data.images.inputs import Pictures
 from fitgap.pictures.sheet import Bytes
+from fitgap.scores.metrics import LOG_LOSS
 from fitgap.seeding import stream
-from fitgap.study.metrics import LOG_LOSS
 from fitgap.study.records import Mistake
 
 _SHOWN, _MISTAKES = 5, 12
@@ -35,7 +35,7 @@ def mistakes(data: Dataset[Pictures], predictions: Values) -> tuple[Mistake, ...
     pictures = side_by_side(test.inputs.take(rows).pixels, size, (), 0, 0, variants=0)[:, 0]
     return tuple(
         Mistake(
-            test.names[row],
+            test.places[row],
             classes[int(test.labels[row])],
             classes[guesses[row]],
             float(predictions[row].max()),

@@ -11,7 +11,7 @@ from fitgap.augment.presets import PRESETS
 from fitgap.data.columns import Rows
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
-from fitgap.study.metrics import LOG_LOSS
+from fitgap.scores.metrics import LOG_LOSS
 from fitgap.study.plan import Plan
 from fitgap.study.records import Family
 from fitgap.study.trials import Candidate, Trial, Trials
@@ -33,7 +33,11 @@ def with_suited_families(
     (network,), strength = plan.networks, min(1, plan.starter.augmentation)
     families = audition(trials, Candidate(network, schedule), strength, folds, varied)
     kept = tuple(family.name for family in families if family.kept)
-    strengths = {name: s for name, s in plan.strengths.items() if kept or name != "augmentation"}
+    strengths = {
+        name: s
+        for name, s in plan.strengths.items()
+        if kept or name != "augmentation" or name in dict(plan.schedule.fixed)
+    }
     return replace(plan, networks=(altered(network, families=kept),), strengths=strengths), families
 
 

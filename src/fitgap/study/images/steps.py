@@ -40,7 +40,7 @@ class ImageSteps:
             varied = varied[np.argsort(~validates, kind="stable")][: self._plan.varied_rows]
             self._embed(inputs, (PLAIN,))
             self._embed(inputs.take(varied), network.families)
-        if self._plan.preset:
+        if self._plan.preset or not network.families:
             self._families = tuple(Family(name, "in the preset") for name in network.families)
             return plan
         schedule = self._plan.audition
@@ -108,7 +108,7 @@ class ImageSteps:
         stage, folds = "Training for longer", self._data.folds
         if recipe.early_stopping:
             trial = self._trials.run(stage, [candidate], folds.final)[0].with_better_stopping()
-            if trial.val_loss >= winner.val_loss:
+            if trial.val_cost >= winner.val_cost:
                 return None
             team = trial.team
         else:
@@ -126,13 +126,14 @@ class ImageSteps:
         network = altered(finalist.network, families=winner.candidate.network.families)
         candidate = replace(winner.candidate.on(finalist.schedule), network=network)
         # On features the strength was a chance; on pixels it is the presets' own.
-        recipe = replace(candidate.recipe, augmentation=float(bool(network.families)))
+        strength = dict(finalist.schedule.fixed).get("augmentation", float(bool(network.families)))
+        recipe = replace(candidate.recipe, augmentation=strength)
         start = {name: weight.numpy() for name, weight in backbone.weights.items()}
         trials = self._trials.varied(start=start)
         folds = self._data.folds.final
         (trial,) = trials.run("Tuning the backbone", [candidate.using(recipe)], folds)
         trial, self.trainings = trial.with_better_stopping(), len(trials)
-        if not (share := best_share(trial, winner, self._data)):
+        if not (share := best_share(trial, winner, self._trials, self._data)):
             return None
         self._final_steps = candidate.schedule.steps
         if share == 1:
@@ -153,4 +154,5 @@ class ImageSteps:
             self._trials.setting.device,
             lambda images: meter.advance("Running the backbone", each * images),
             self._trials.setting.store,
+            exact=pictures is self._data.test.inputs,  # as `predict` will
         )

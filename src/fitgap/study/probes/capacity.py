@@ -54,7 +54,7 @@ def capacity(subject: Subject) -> Capacity:
         losses.append(
             np.array(
                 [
-                    run.watched[s.check]
+                    run.calibrated[s.check]
                     for run, s in zip(treated.runs, treated.snapshots, strict=True)
                 ]
             )

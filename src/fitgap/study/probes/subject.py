@@ -12,8 +12,8 @@ from fitgap.data.columns import Rows
 from fitgap.data.dataset import Dataset
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
+from fitgap.scores.metrics import LOG_LOSS, RMSE, Metric
 from fitgap.seeding import stream
-from fitgap.study.metrics import Metric, metrics_for
 from fitgap.study.records import Study
 from fitgap.study.trials import Candidate, Trial, Trials
 from fitgap.training.ensemble import Team
@@ -30,10 +30,11 @@ class Subject:
     trials: Trials
     winner: Trial
     predictions: Values  # of the final model, on every test row
+    held_out: tuple[Rows, Values]  # training rows, and its out-of-fold predictions for them
 
     @property
     def metric(self) -> Metric:
-        return metrics_for(self.data.target.task)["loss"]
+        return LOG_LOSS if self.data.target.classes else RMSE
 
     @property
     def folds(self) -> tuple[Fold, ...]:

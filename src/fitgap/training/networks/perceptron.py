@@ -139,7 +139,9 @@ class Perceptron(Network):
             parts.insert(0, angles.cos())
         if self.vocabulary:
             table = weights["embedding"]
-            starts = torch.arange(len(table), device=table.device)[:, None, None] * self.vocabulary
+            starts = (
+                torch.arange(table.shape[0], device=table.device)[:, None, None] * self.vocabulary
+            )
             vectors = functional.embedding(rows.codes + starts, table.flatten(0, 1))
             parts.append(rows.mixed(vectors.flatten(2)))
         return torch.cat([part.to(dtype) for part in parts], dim=2)

@@ -52,7 +52,7 @@ class Pixels:
     families: tuple[str, ...] = ()
 
     def take(self, index: Tensor) -> Tensor:
-        return self._through(_viewer(self.view, self.size), index[0], 0, index[0])
+        return self._through(viewer(self.view, self.size), index[0], 0, index[0])
 
     def vary(self, draws: Draws, goals: Tensor) -> tuple[Tensor, Tensor]:
         if draws.chances is None:
@@ -111,7 +111,7 @@ def _augmenter(families: tuple[str, ...], size: Size, strength: float) -> "augme
 
 
 @lru_cache(32)
-def _viewer(view: str, size: Size) -> "augment.Pipeline":
+def viewer(view: str, size: Size) -> "augment.Pipeline":
     side = int(np.min(size))
     parts = (_FIXED[p] if p in _FIXED else of_families([p], side, 1) for p in view.split("+"))
     return _pipeline(size, [replace(each, p=1.0) for part in parts for each in part])

@@ -73,7 +73,10 @@ class Own(base.Network):
     def __call__(
         self, weights: Weights, batch: Fed, dtype: torch.dtype, masks: Masks = None
     ) -> Tensor:
-        raw = self.raw(weights, batch, dtype, masks or ()).reshape(*batch.x.shape[:2], -1)
+        raw = self.raw(weights, batch, dtype, masks or ())
+        return self.as_outputs(raw.reshape(*batch.x.shape[:2], -1))
+
+    def as_outputs(self, raw: Tensor) -> Tensor:
         if self.outputs > 1:
             return as_logits(raw, self.last)
         return (raw - self.units[0]) / self.units[1]

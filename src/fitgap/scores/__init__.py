@@ -1,0 +1,1 @@
+"""How predictions are scored, and how probabilities become classes. No torch."""
