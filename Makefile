@@ -4,7 +4,7 @@ CURVES ?= ../shared/data/curves
 IMAGES ?= ../shared/data/images
 BIN := .venv/bin
 
-.PHONY: install demo test course lint bench bench-images bench-logs bench-own bench-audit bench-explain
+.PHONY: install demo test course lint bench bench-images bench-logs bench-own bench-audit bench-explain bench-size bench-gpu
 
 install: .venv/.installed
 
@@ -30,7 +30,7 @@ demo: install
 	$(BIN)/fitgap demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 course: install
 	$(BIN)/python -m fitgap.course.experiments
@@ -44,7 +44,7 @@ lint: install
 bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/intervals.py
-	$(BIN)/python benchmarks/scale.py $(DATA)
+	$(BIN)/python benchmarks/usable.py $(DATA)
 	$(BIN)/python benchmarks/tables.py $(DATA)
 
 bench-images: install .venv-image-peers/.installed
@@ -68,3 +68,11 @@ bench-explain: install
 	$(BIN)/python benchmarks/ridge.py
 	$(BIN)/python benchmarks/explaining.py $(DATA)
 	$(BIN)/python benchmarks/forecasts.py $(DATA)
+
+bench-size: install
+	$(BIN)/python benchmarks/size.py
+	$(BIN)/python benchmarks/nodes.py
+
+bench-gpu: install
+	$(BIN)/pip install --quiet kornia
+	$(BIN)/python benchmarks/gpu.py

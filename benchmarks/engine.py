@@ -22,6 +22,7 @@ from fitgap.training.networks.perceptron import Perceptron
 from fitgap.training.objective import Objective
 
 FEATURES, WAVES, MEMBERS, REPEATS = 20, 2, 40, 3
+CPU = torch.device("cpu")
 RECIPE = Recipe(dropout=0.1, weight_decay=0.1, augmentation=0.2)
 
 
@@ -42,39 +43,43 @@ class Plain(nn.Module):
         return self.layers(torch.lerp(x, x.roll(1, 0), shares) * self.scale)
 
 
-def time_plain(data, width, steps, fused):
-    x = torch.from_numpy(data.train.inputs.ranks)
-    y = nn.functional.one_hot(torch.from_numpy(data.train.labels).long()).float()
-    model = Plain(width)
+def time_plain(data, width, steps, fused, device=CPU):
+    x = torch.from_numpy(data.train.inputs.ranks).to(device)
+    y = nn.functional.one_hot(torch.from_numpy(data.train.labels).long()).float().to(device)
+    model = Plain(width).to(device)
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=RECIPE.weight_decay, fused=fused)
     start = time.perf_counter()
-    for rows in torch.randint(len(x), (steps, width)):
-        shares, goals = torch.rand(width, 1) * RECIPE.augmentation, y[rows]
+    for rows in torch.randint(len(x), (steps, width), device=device):
+        shares, goals = torch.rand(width, 1, device=device) * RECIPE.augmentation, y[rows]
         optimiser.zero_grad()
         outputs = model(x[rows], shares)
         nn.functional.cross_entropy(outputs, torch.lerp(goals, goals.roll(1, 0), shares)).backward()
         optimiser.step()
+    outputs.sum().item()  # waits for the device
     return (time.perf_counter() - start) / steps
 
 
-def time_population(data, width, steps, dtype):
+def time_population(data, width, steps, dtype, device=CPU, members=MEMBERS, compiled=False):
     network = Perceptron((width,) * 3, outputs=2, waves=WAVES)
     schedule = Schedule(steps, batch_size=width, learning_rate=1e-3, checks=1)
     folds = data.folds.search
     jobs = [
         Job(network, schedule, replace(RECIPE, weight_decay=0.1 + member / 1e3), folds[member % 5])
-        for member in range(MEMBERS)
+        for member in range(members)
     ]
-    setting = Setting(data.train, Objective(data.target), 0, torch.device("cpu"), dtype)
+    setting = Setting(data.train, Objective(data.target), 0, device, dtype, compiled=compiled)
     start = time.perf_counter()
     engine.train(setting, jobs, lambda _: None)
-    return (time.perf_counter() - start) / steps / MEMBERS
+    return (time.perf_counter() - start) / steps / members
+
+
+def table():
+    x, y = make_classification(4000, FEATURES, n_informative=10, random_state=0)
+    return prepare(pd.DataFrame(x).assign(y=y), None, Request("y"), 0)
 
 
 def main():
-    x, y = make_classification(4000, FEATURES, n_informative=10, random_state=0)
-    data = prepare(pd.DataFrame(x).assign(y=y), None, Request("y"), 0)
-    dtype = training_dtype(torch.device("cpu"))
+    data, dtype = table(), training_dtype(CPU)
     print(f"Microseconds per member and step; the population computes in {dtype}.")
     print("| Width, batch | Threads | Plain | Plain, fused | Population | In float32 | Speed-up |")
     print("| --- " * 7 + "|")

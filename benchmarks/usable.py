@@ -41,10 +41,8 @@ def prices(tables, scratch):
             found["final"]["test"]["loss"],
             root_mean_squared_error(pd.read_csv(test).price, peer),
         )
-        print(
-            f"| {seed} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.3f} | {found['target']['log']} |",
-            flush=True,
-        )
+        figures = seed, ours, theirs, ours / theirs, found["target"]["log"]
+        print("| {} | {:,.0f} | {:,.0f} | {:.3f} | {} |".format(*figures), flush=True)
 
 
 def rare_class(tables, scratch):
