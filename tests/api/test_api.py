@@ -24,8 +24,10 @@ def test_a_loaded_run_predicts_as_the_result_did(classified, run):
     assert {path.name for path in run.iterdir()} == {
         "model.json",
         "model.safetensors",
+        "out_of_fold.csv",
         "report.html",
         "result.json",
+        "test_predictions.csv",
     }
     assert json.loads((run / "result.json").read_text()) == classified.to_dict()
 

@@ -311,3 +311,16 @@ def test_a_loss_of_ones_own_sees_real_units_but_learns_at_any_scale(optimiser):
 def test_a_loss_of_classes_settles_the_task():
     y = np.array([0, 1, 2, 4, 5, 6, 7, 9])[np.arange(240) % 8]
     assert len(quick((X, y), mlp, loss=nn.CrossEntropyLoss(), epochs=1).classes) == 8
+
+
+def test_the_layout_of_weights_in_memory_changes_nothing():
+    def build(inputs, outputs, layout):
+        layers = nn.Conv2d(inputs, 4, 3), nn.ReLU(), nn.Flatten(), nn.Linear(4 * 14 * 14, outputs)
+        return nn.Sequential(*layers).to(memory_format=layout)
+
+    options = {"effort": "quick", "remedies": "none", "epochs": 5}
+    usual, last = (
+        fitgap.fit(hooks(60), model=lambda a, b, form=each: build(a, b, form), **options).study
+        for each in (torch.contiguous_format, torch.channels_last)
+    )
+    assert last.final.test == usual.final.test

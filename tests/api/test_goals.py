@@ -106,7 +106,7 @@ def test_test_labels_choose_no_threshold_and_few_positives_are_named():
         for each in (test, test.assign(y=test.y[::-1].to_numpy()))
     )
     assert first.ensemble.decision == second.ensemble.decision
-    assert "few_test_positives" in [each.code for each in first.study.findings]
+    assert "few_test_positives" in [each["code"] for each in first.to_dict()["findings"]]
     assert sentences.outcome(first.study).startswith("Test log loss")
 
 
@@ -228,3 +228,18 @@ def test_a_file_is_predicted_in_blocks_and_a_late_error_spoils_nothing(
     with pytest.raises(fitgap.InputError, match="row 241"):
         write_predictions(classified.predict_blocks(data), out)
     assert (out.read_bytes(), len([*tmp_path.iterdir()])) == (before, 2)
+
+
+def test_one_test_positive_shows_nothing_and_a_few_promise_nothing():
+    train, others = rare(300), rare(400, seed=2)
+    test = pd.concat([others.query("y == 'ok'"), others.query("y == 'fraud'")[:1]])
+    study = fitgap.fit(train, test=test, metric=metrics.f1_score, recall=0.99, effort="quick").study
+    assert not {"helped", "hurt"} & {line.reading for line in study.attribution["f1"].values()}
+    assert "threshold_unsure" in [each.code for each in study.findings]
+
+
+def test_rmsle_with_zeros_beats_the_best_constant():
+    table = prices().assign(y=lambda t: (1e6 * t.y).where(t.a > -0.3, 0))
+    study = fitgap.fit(table, metric="rmsle", effort="quick").study
+    assert study.references["constant"]["rmsle"] == pytest.approx(np.log1p(table.y).std(), rel=0.03)
+    assert study.final.test["rmsle"] < 0.5 * study.references["constant"]["rmsle"]

@@ -75,7 +75,7 @@ def test_the_demo_as_a_process(tmp_path):
         check=True,
     )
     assert done.stderr == ""
-    assert 15 < len(done.stdout.splitlines()) < 28
+    assert 15 < len(done.stdout.splitlines()) < 32
     assert (
         json.loads((tmp_path / "demo-run/result.json").read_text())["final"]["test"]["error"] < 0.07
     )

@@ -24,7 +24,9 @@ def findings(data):
 
 
 def is_never_divided(data, key):
-    train, test = (np.array([key(name) for name in each.names]) for each in (data.train, data.test))
+    train, test = (
+        np.array([key(name) for name in each.places]) for each in (data.train, data.test)
+    )
     pairs = [(train, test), *((train[f.train], train[f.val]) for f in data.folds.final)]
     return not any(set(one) & set(other) for one, other in pairs)
 
@@ -83,14 +85,14 @@ def test_a_users_split_is_kept_and_checked(tmp_path):
 def test_a_validation_folder_alone_is_the_test_set(tmp_path):
     save_folder(tmp_path / "train", hooks(60))
     save_folder(tmp_path / "val", hooks(12, seed=1))
-    assert {name[:4] for name in prepared(tmp_path).test.names} == {"val/"}
+    assert {name[:4] for name in prepared(tmp_path).test.places} == {"val/"}
 
 
 def test_numbered_classes_sort_as_numbers_and_a_lone_image_trains():
     arrays = hooks(61) | {"labels": np.array(["10", "9"] * 30 + ["2"])}
     data = prepared(arrays)
     assert data.target.classes == ("2", "9", "10")
-    assert "images[60]" in data.train.names
+    assert "images[60]" in data.train.places
     assert "'2'" in findings(data)["rare_class"].message
 
 
@@ -124,6 +126,6 @@ def test_a_subject_is_the_outermost_one_named_however_it_is_spelt():
     names = ["patient07/case1.png", "Patient_7/case2.png", "patient8/case1.png", "x.png"]
     entries = [Entry(Path(), f"case9/{name}", "case9") for name in names]
     assert kinship.subject_labels(entries)[:3].tolist() == [0, 0, 1]
-    assert kinship.names_subjects(entries)
+    assert kinship.places_subjects(entries)
     faces = [Entry(Path(), f"s{n % 3}/subject{n % 3}_{n}.png", f"s{n % 3}") for n in range(9)]
-    assert not kinship.names_subjects(faces)
+    assert not kinship.places_subjects(faces)

@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss
 from torch import nn
 
 import fitgap
-from samples import customers, hooks, prices
+from samples import customers, hooks, numbers, prices
 
 # It reads the file, and nothing of fitgap's.
 ALONE = """
@@ -94,6 +94,13 @@ def test_a_logged_target_keeps_its_units_and_its_bounds(tmp_path):
     )
     found = in_onnxruntime(result, dict(new.drop(columns="y")), tmp_path)
     np.testing.assert_allclose(found["prediction"], result.predict(new), 1e-5)
+
+
+def test_a_target_far_from_zero_loses_no_digits(tmp_path):
+    table = numbers().assign(y=lambda t: t.y + 1_700_000_070.5)
+    result = fitgap.fit(table, effort="quick", remedies="none")
+    found = in_onnxruntime(result, dict(table.drop(columns="y")), tmp_path)
+    np.testing.assert_allclose(found["prediction"], result.predict(table), 0, 1e-5 * table.y.std())
 
 
 @pytest.mark.parametrize("backbone", [None, "resnet18.a1_in1k"])

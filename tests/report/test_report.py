@@ -27,7 +27,7 @@ def hostile():
 
 
 @pytest.mark.parametrize("width", [360, 1200])
-@pytest.mark.parametrize(("name", "figures"), [("classified", 7), ("regressed", 6), ("hostile", 7)])
+@pytest.mark.parametrize(("name", "figures"), [("classified", 8), ("regressed", 7), ("hostile", 8)])
 def test_the_page_in_a_browser(name, figures, width, browser, request, tmp_path):
     result = request.getfixturevalue(name)
     address = (result.save(tmp_path) / "report.html").as_uri()

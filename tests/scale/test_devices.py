@@ -70,8 +70,8 @@ def test_images_that_stay_on_the_device_give_the_same_batches(deep, monkeypatch)
     read = partial(views.Pixels, pictures.take(np.arange(8, 2, -1)), 16, torch.device("cpu"), PLAIN)
     streamed = read().take(index := torch.tensor([[4, 0, 4]]))
     monkeypatch.setattr(views, "memory_of", lambda _: 10**9)
-    assert (resident := read()).take(index).equal(streamed)
-    assert len(resident._on_device) == 6
+    assert read().take(index).equal(streamed)
+    assert len(views._ON_DEVICE[pictures.cache]) == 9
 
 
 def test_a_compiled_step_is_one_graph_and_learns_the_same(monkeypatch, regressed):

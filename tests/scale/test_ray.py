@@ -154,6 +154,12 @@ def test_a_command_is_shipped_and_its_log_comes_back(joined, home):
     assert (len(folders), home in folders) == (4, False)
 
 
+def test_a_cancelled_job_ends(joined):
+    with connected(joined) as cluster:
+        sleeping = cluster.submit(time.sleep, 100)
+    assert "Ray" in str(sleeping.exception(60))
+
+
 def test_the_command_joins_and_prints_only_json(address, tmp_path):
     numbers().to_csv(tmp_path / "data.csv", index=False)
     words = [sys.executable, "-m", "fitgap", "fit", "data.csv", "--effort", "quick", "--json"]

@@ -95,10 +95,11 @@ def test_explain_goes_on_in_its_probes(steps, tmp_path):
     assert 0 < sum(steps) < 0.7 * whole
 
 
-@pytest.mark.parametrize("change", ["cell", "seed", "version", "code", "damage"])
+@pytest.mark.parametrize("change", ["cell", "seed", "version", "code", "setting", "damage"])
 def test_stale_work_is_never_reused(change, steps, tmp_path, monkeypatch):
     file, out = tmp_path / "net.py", tmp_path / "run"
     code = "from torch.nn import *\nf = lambda a, b: Sequential(Linear(a, 8), ReLU(), Linear(8, b))"
+    code = code.replace("ReLU()", "eval(__import__('os').environ.get('BEND', 'ReLU'))()")
     file.write_text(code)
     options = {"data": numbers(), "model": f"{file}:f", "epochs": 10, "effort": "quick"}
     with pytest.raises(KeyboardInterrupt):
@@ -112,6 +113,8 @@ def test_stale_work_is_never_reused(change, steps, tmp_path, monkeypatch):
         monkeypatch.setattr("fitgap.training.compute.version", lambda: "next")
     elif change == "code":
         file.write_text(code.replace("ReLU", "Tanh"))
+    elif change == "setting":
+        monkeypatch.setenv("BEND", "Tanh")
     else:
         for kept in (out / WORK).glob("*.kept"):
             kept.write_bytes(kept.read_bytes()[:-1] + b"?")
@@ -216,3 +219,11 @@ def test_the_store_gives_back_what_it_was_given(tmp_path):
         np.array([1.0, 2]),
     )
     assert len({*map(fingerprint, alike)}) == len(alike)
+
+
+def test_an_edit_during_a_fit_does_not_reach_it(tmp_path):
+    (file := tmp_path / "net.py").write_text("from torch.nn import Linear as build")
+    options = {"data": numbers(), "model": f"{file}:build", "epochs": 5, "effort": "quick"}
+    unedited = fitgap.fit(**options)
+    edited = fitgap.fit(**options, progress=lambda *_: file.write_text("build = None"))
+    assert model_files(edited) == model_files(unedited)

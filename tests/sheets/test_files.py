@@ -193,3 +193,19 @@ def test_one_block_settles_what_another_leaves_open(tmp_path, monkeypatch):
     first, *_, last = read_blocks(path, ())
     assert (first.numbers("n")[0], first.dates("day", day_first=False)[0]) == (1250, 31)
     assert last.text("note").iloc[-1] == 'two, "quoted"'
+
+
+@pytest.mark.parametrize("size", [5, 10**6])
+@pytest.mark.parametrize(
+    ("typed", "cells"),
+    [
+        ('7, "two\nlines", 1', ["7", "two\nlines", "1"]),
+        ('7, "Smith, J"', ["7", "Smith, J", ""]),
+        (' "q",5" pipe,"Big" one', ["q", '5" pipe', "Big one"]),
+        ('7," ""hi""", 1', ["7", '"hi"', "1"]),
+    ],
+)
+def test_quotes_as_people_type_them(typed, cells, size, tmp_path, monkeypatch):
+    monkeypatch.setattr("fitgap.sheets.delimited._BLOCK", size)
+    table = read(tmp_path, f'a,b,c\n1,12" rod,3\n{typed}\n4,5,6\n')
+    assert table.cells.to_numpy().tolist() == [["1", '12" rod', "3"], cells, ["4", "5", "6"]]

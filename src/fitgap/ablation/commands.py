@@ -28,7 +28,7 @@ from fitgap.wording import listed
 
 Reuse = Literal["unchanged", "always", "never"]
 
-_WRITTEN = "written"
+_WRITTEN, _PROCESS = "written", "process"
 _READ_AT_MOST = 4_000_000  # bytes at the end of an output
 
 
@@ -100,6 +100,7 @@ class Command:
 
     def train(self, seed: int, settings: dict[str, Any]) -> dict[str, Any]:
         folder = self.shelf.folder(self._key(seed, settings)).absolute()
+        _end_any_orphan(folder)
         shutil.rmtree(folder, ignore_errors=True)
         write_files(own := folder / "dir", {})
         values, root = settings | {"seed": seed, "dir": own}, self.shelf.root.absolute()
@@ -148,9 +149,7 @@ class Command:
         if self.cluster:
             self.cluster.cancel()
         for process in list(self._running):
-            with suppress(psutil.NoSuchProcess):
-                for each in [*process.children(recursive=True), process]:
-                    each.kill()
+            _kill(process)
 
     def _key(self, seed: int, settings: dict[str, Any]) -> object:
         values = settings | {"seed": seed}
@@ -164,6 +163,8 @@ class Command:
                 words, stdin=subprocess.DEVNULL, stdout=out, stderr=errors, env=threads | os.environ
             )
         self._running.add(process)
+        with suppress(psutil.Error, OSError):
+            (folder / _PROCESS).write_text(f"{process.pid} {process.create_time()}")
         process.communicate()
         self._running.discard(process)
         return int(process.returncode)
@@ -178,6 +179,20 @@ class Command:
         for name, content in left.items():
             write_files((folder / name).parent, {Path(name).name: content})
         return int(status)
+
+
+def _kill(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        for each in [*process.children(recursive=True), process]:
+            each.kill()
+
+
+def _end_any_orphan(folder: Path) -> None:
+    """This same training may still be running, from a command that was killed."""
+    with suppress(psutil.Error, OSError, ValueError):
+        number, started = (folder / _PROCESS).read_text().split()
+        if (process := psutil.Process(int(number))).create_time() == float(started):
+            _kill(process)
 
 
 def _filled(words: Sequence[str], values: dict[str, Any]) -> list[str]:

@@ -70,6 +70,7 @@ def export(
         "threshold": None
         if positive is None
         else {"positive": fitted.classes[positive], "value": ensemble.decision.threshold},
+        "class_weights": ensemble.decision.weights,
         "networks": sum(len(team.temperatures) for team in ensemble.teams),
         "test_scores": fitted.scores.get("single" if single else "ensemble"),
         "inputs": {p.name: {"meaning": p.meaning, "levels": p.levels} for p in whole.ports},

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pydantic
 import safetensors.torch
 
 from fitgap.api.model import Model
-from fitgap.api.runs import DESCRIPTION, WEIGHTS, Header, format_version
+from fitgap.api.runs import DESCRIPTION, RESULT, WEIGHTS, Header, format_version, scores_in
 from fitgap.data.encoding import Encoder
 from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.samples import SampleEncoder
@@ -43,7 +44,6 @@ class _Description(Header):
     weights_sha256: str
     sample_outputs: Sequence[float] = ()  # of a user's model
     decision: Decision = Decision()
-    scores: dict[str, dict[str, float]] = pydantic.Field(default_factory=dict)
     is_refit: bool = False
 
 
@@ -67,7 +67,6 @@ def model_files(model: Model) -> dict[str, bytes]:
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         sample_outputs=_sample_outputs(teams[0]),
         decision=model.ensemble.decision,
-        scores=model.scores,
         is_refit=model.is_refit,
     )
     return {WEIGHTS: weights, DESCRIPTION: json.dumps(description.model_dump()).encode()}
@@ -118,7 +117,10 @@ def load(run: str | os.PathLike[str], model: Build | str | None = None) -> Model
     )
     frozen = {name: tensor for name, tensor in tensors.items() if name.startswith(PREFIX)}
     backbone = Backbone(description.backbone, frozen) if description.backbone else None
-    return Model(description.encoder, ensemble, backbone, description.scores, description.is_refit)
+    scores = {}
+    with suppress(OSError, ValueError, KeyError, TypeError):  # the model needs no result
+        scores = scores_in(json.loads((folder / RESULT).read_bytes()))
+    return Model(description.encoder, ensemble, backbone, scores, description.is_refit)
 
 
 def _runnable(

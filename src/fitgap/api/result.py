@@ -12,7 +12,7 @@ import pandas as pd
 from fitgap.api.model import Model
 from fitgap.api.model_files import model_files
 from fitgap.api.prediction_files import as_csv
-from fitgap.api.runs import DESCRIPTION, REFIT, RUN, WEIGHTS, format_version
+from fitgap.api.runs import DESCRIPTION, REFIT, RESULT, RUN, WEIGHTS, format_version
 from fitgap.jobs.folders import locked
 from fitgap.output import json_values, write_files
 from fitgap.report import sentences
@@ -47,7 +47,7 @@ class FitResult(Model):
         RUN.check(folder := Path(out).expanduser())
         files: dict[str, Any] = {
             "report.html": render_page(self.study, bool(self.refit)).encode(errors="replace"),
-            "result.json": json.dumps(self.to_dict(), indent=1).encode(),
+            RESULT: json.dumps(self.to_dict(), indent=1).encode(),
             "test_predictions.csv": as_csv([self.test_predictions]),
             "out_of_fold.csv": as_csv([self.out_of_fold]),
         }

@@ -14,6 +14,7 @@ from fitgap.api.model import Model
 from fitgap.api.planning import plan_fit
 from fitgap.api.predicting import IMAGE_COLUMN, as_predictions
 from fitgap.api.result import FitResult
+from fitgap.api.runs import scores_in
 from fitgap.attribution.intervals import Values
 from fitgap.data.columns import Rows
 from fitgap.data.dataset import Examples
@@ -83,10 +84,6 @@ def _result(
 ) -> FitResult:
     data, study = subject.data, subject.study
     frozen = pretrained if isinstance(ensemble.teams[-1].network, Head) else None
-    scores = {
-        model: {study.metrics[key].name: value for key, value in each.items()}
-        for model, each in (("ensemble", study.final.test), ("single", study.single))
-    }
 
     def beside_the_truth(examples: Examples[Any], rows: Rows, outputs: Values) -> pd.DataFrame:
         labels, classes = examples.labels[rows], data.target.classes
@@ -102,7 +99,7 @@ def _result(
         data.encoder,
         ensemble,
         frozen,
-        scores,
+        scores_in(study.to_dict()),
         study=study,
         test_predictions=beside_the_truth(
             data.test, np.arange(len(data.test.labels)), subject.predictions

@@ -34,6 +34,10 @@ def export(
         f"Wrote {out}: {counted(about['networks'], 'network')}, {readable(done.size / 1e6)} MB.",
         f"Latency in onnxruntime: {joined(times)}.",
         f"On the test rows: {joined(scores)}." if scores else "This model has no test score.",
+        *(
+            f"It predicts {cut['positive']!r} from a probability of {cut['value']:.3g}."
+            for cut in filter(None, [about["threshold"]])
+        ),
         f"Inputs, all listed in the file's metadata: {listed(inputs, 3)}.",
         "Outputs: 'prediction'"
         + (f", and 'probabilities' of {listed(about['classes'])}." if about["classes"] else "."),

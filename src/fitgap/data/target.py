@@ -47,11 +47,12 @@ class Target:
             )
         return (values - self.centre) / self.spread
 
-    def logged(self, values: NDArray[np.float64]) -> "Target | None":
+    def logged(self, values: NDArray[np.float64], offset: float | None = None) -> "Target | None":
         """None unless these values have a long upper tail, and none below zero."""
         if self.classes or values.min() < 0 or np.mean(self.scaled(values) ** 3) < _SKEWED:
             return None
-        offset = 0.0 if values.min() > 0 else float(np.quantile(values[values > 0], 0.1))
+        if offset is None:
+            offset = 0.0 if values.min() > 0 else float(np.quantile(values[values > 0], 0.1))
         logs = np.log(values + offset)
         low, high = np.exp([logs.min() - _LOG_REACH, logs.max() + _LOG_REACH]) - offset
         spread, bounds = float(logs.std()), (max(0.0, float(low)), float(high))

@@ -59,8 +59,8 @@ class Cluster(Executor):
         files: Iterable[str] = (),
     ) -> Future[Any]:
         """Calls `function(*shared, *arguments)`. The function and all it holds go once."""
-        paths = inputs.stamps([*self.files, *files, *imported_files()])
-        parcel = self._once(frozenset(paths.items()), lambda: Parcel.of(paths))
+        own = frozenset(inputs.stamps(files).items())
+        parcel = self._once(own, lambda: Parcel.of([*self.files, *dict(own), *imported_files()]))
         packed = self._once(function, lambda: _packed(function))
         task = self._task.options(num_cpus=1, num_gpus=int(self.on_gpus))
         self._running.add(
@@ -73,8 +73,7 @@ class Cluster(Executor):
             try:
                 error, value = cloudpickle.loads(done.result())
             except Exception as failure:
-                cause = str(failure).strip().splitlines()[-1][:300]
-                error = ClusterError(f"Ray could not run a job: {cause} Every node needs fitgap.")
+                error = _lost(failure)
             outcome.set_exception(error) if error else outcome.set_result(value)
 
         ref.future().add_done_callback(settle)
@@ -146,6 +145,14 @@ def _check_reachable(address: str) -> None:
             f"There is no Ray cluster at {address} ({problem}). Give the address that "
             "`ray start --head` printed."
         )
+
+
+def _lost(failure: Exception) -> InputError:
+    if type(failure).__name__ in ("WorkerCrashedError", "OutOfMemoryError"):
+        return InputError("Its Ray worker died at every try. It may have run out of memory.")
+    cause = (str(failure).strip() or type(failure).__name__).splitlines()[-1][:300]
+    hint = " Every node needs fitgap." * ("No module named" in str(failure))
+    return ClusterError(f"Ray could not run a job: {cause}{hint}")
 
 
 def _packed(value: object) -> bytes:

@@ -13,7 +13,7 @@ import numpy as np
 from fitgap.authorship import is_users
 from fitgap.jobs import inputs
 
-_DEEPEST, _LONGEST = 8, 2000
+_DEEPEST = 8
 
 
 def marks_of(value: Any) -> dict[str, str]:
@@ -50,7 +50,7 @@ class _Walk:
                     repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
                 )
                 return f"{array.shape} {inputs.digest(content)}"
-        parts = [self.mark(each, depth + 1) for each in _parts(value)[:_LONGEST]]
+        parts = [self.mark(each, depth + 1) for each in _parts(value)]
         return repr(sorted(parts) if isinstance(value, set | frozenset) else parts)
 
     def _of_code(self, value: Any) -> str:

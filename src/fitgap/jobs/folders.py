@@ -55,12 +55,13 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        if is_last := lock.lock_counter == 1:
+            with suppress(OSError):  # before the release, or another might lock what is then gone
+                (folder / _LOCK).unlink()
         lock.release()
-        if not lock.is_locked:
-            with suppress(OSError):
-                (folder / _LOCK).unlink(missing_ok=True)
-                for each in new:
-                    each.rmdir()  # only if nothing was written
+        with suppress(OSError):
+            for each in new if is_last else ():
+                each.rmdir()  # only if nothing was written
 
 
 @contextmanager

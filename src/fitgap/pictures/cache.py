@@ -38,6 +38,10 @@ class Cache:
         cache._shape, cache._place = pixels.shape, pixels
         return cache
 
+    @property
+    def bytes(self) -> int:
+        return self._shape[0] * self._bytes
+
     def whole(self) -> NDArray[Any]:
         if isinstance(self._place, Path):
             return np.asarray(np.memmap(self._place, self._dtype, "r", shape=self._shape))
@@ -65,16 +69,14 @@ class Cache:
         return images
 
     @cached_property
-    def digests(self) -> list[bytes]:
+    def digests(self) -> list[str]:
         """Of each image, once all are in."""
-        blocks = np.array_split(
-            np.arange(self._shape[0]), 1 + self._shape[0] * self._bytes // 2**24
-        )
-        return [hashlib.sha256(image).digest() for rows in blocks for image in self.take(rows)]
+        blocks = np.array_split(np.arange(self._shape[0]), 1 + self.bytes // 2**24)
+        return [hashlib.sha256(image).hexdigest() for rows in blocks for image in self.take(rows)]
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(b"".join(self.digests)).hexdigest()
+        return hashlib.sha256("".join(self.digests).encode()).hexdigest()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "digests"}

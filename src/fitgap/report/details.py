@@ -25,7 +25,8 @@ def summary(study: Study) -> str:
             f"MAE is {readable(found.mae)}. The {len(found.worst)} worst of {study.rows['test']:,} "
             f"test rows make {worst:.0%} of the squared error."
         )
-    said = f"AUC is {found.auc:.3f}."
+    said = f"AUC is {found.auc:.3f}." if np.isfinite(found.auc) else "AUC is undefined."
+    said += " Each probability is divided by how common its class is." * bool(found.class_weights)
     if found.positive is None:
         least = min(
             (each for each in found.classes if each.rows), key=lambda each: each.recall.value or 0

@@ -111,7 +111,7 @@ def outcome(study: Study) -> str:
     helped = [remedy for remedy in REMEDIES if lines[remedy].reading == "helped"]
     if not helped:
         averaging = " Ensembling helped." if lines["ensembling"].reading == "helped" else ""
-        return f"{change}{averaging} None of the four remedies is shown to have helped."
+        return f"{change}{averaging} No remedy is shown to have helped."
     best = max(helped, key=lambda remedy: lines[remedy].gain)
     rivals = (lines[other].gain for other in REMEDIES if other != best)
     if max(rivals) < lines[best].interval[0]:
@@ -159,7 +159,9 @@ def next_step(study: Study) -> str:
             "What won on validation rows lost on the test rows, so one of them is too small or "
             "they differ. Add rows, or compare with another --seed."
         )
-    if final > 0.99 * linear:
+    fair = study.fair_metric
+    ranks_better = fair and study.final.test[fair] > 1.1 * study.references["linear"][fair]
+    if final > 0.99 * linear and not ranks_better:
         return (
             "A linear model does about as well and is simpler. For a network to pull ahead, "
             "add rows or more telling columns."

@@ -1,9 +1,11 @@
 """The summary that the command prints."""
 
+import textwrap
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -12,6 +14,7 @@ from fitgap.report import details, image_sentences, sentences
 from fitgap.report.plain import READING_STYLES, plain
 from fitgap.study.records import Line, Scores, Study
 from fitgap.training.networks.own.network import Own
+from fitgap.wording import printable
 
 _MOST_ADVICE = 3
 
@@ -26,7 +29,7 @@ def summary(study: Study) -> RenderableType:
         plain(sentences.treatment(study)),
         plain(sentences.outcome(study), "bold"),
         "",
-        _ledger(study),
+        _Ledger(study),
         "",
         plain(details.summary(study)),
         *_findings(study.findings),
@@ -41,25 +44,41 @@ def _of_the_network(study: Study) -> Iterator[str]:
         yield f"{sentences.network(study)}."
 
 
-def _ledger(study: Study) -> Table:
+@dataclass(frozen=True)
+class _Ledger:
+    """A second metric is left out rather than any number cut short."""
+
+    study: Study
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Table]:
+        first, *others = sentences.shown_metrics(self.study)
+        both = _table(self.study, first, others)
+        fits = console.measure(both, options=options.update_width(999)).maximum <= options.max_width
+        yield both if fits else _table(self.study, first, [])
+
+
+def _table(study: Study, first: str, others: list[str]) -> Table:
     """The headline has its interval and its reading; a second metric, only a margin."""
-    first, *others = sentences.shown_metrics(study)
     amount = partial(sentences.amount, study)
+
+    def heading_of(key: str) -> Text:
+        return Text(textwrap.fill(printable(study.metrics[key].name), 10, break_long_words=False))
+
     table = Table(
         Column(f"On test {sentences.unit(study)}", no_wrap=True),
         box=None,
         pad_edge=False,
-        collapse_padding=bool(study.images),
+        collapse_padding=True,
         header_style="dim",
     )
-    table.add_column(study.metrics[first].name, justify="right")
+    table.add_column(heading_of(first), justify="right")
     for heading in (
         "95% interval",
         "",
     ):
         table.add_column(heading, no_wrap=True)
     for key in others:
-        table.add_column(study.metrics[key].name)
+        table.add_column(heading_of(key))
 
     def add_scores(name: str, scores: Scores, style: str) -> None:
         rest = [amount(key, scores[key]) for key in others]
@@ -76,13 +95,15 @@ def _ledger(study: Study) -> Table:
             cells[:2] = amount(first, line.gain, "+"), Text(f"[{bounds}]")
         for key in (key for key in others if study.attribution[key][name].measured):
             other = study.attribution[key][name]
-            margin = max(abs(bound - other.gain) for bound in other.interval)
+            margin = (other.interval[1] - other.interval[0]) / 2
             cells.append(f"{amount(key, other.gain, '+')} ±{amount(key, margin)}")
         table.add_row(f"  {sentences.label(name)}", *cells)
 
     add_scores("Baseline", study.baseline.test, "bold")
     for name, line in study.attribution[first].items():
-        if line.reading != "not applicable":
+        if any(
+            study.attribution[key][name].reading != "not applicable" for key in (first, *others)
+        ):
             add_gain(name, line)
     add_scores("Final", study.final.test, "bold")
     add_scores("Linear model", study.references["linear"], "dim")

@@ -18,6 +18,7 @@ from fitgap.scores.metrics import Joint, Values
 
 _FALLS = re.compile(r".*(_error|_loss|_deviance)$")
 _RISES = re.compile(r".*(_score|corrcoef)$")
+_OF_NUMBERS = re.compile(r"^(neg_)?(r2|explained_variance|max_error|(root_)?mean_|median_)")
 _READS_PROBABILITIES = re.compile(r"y_(score|proba?)")
 
 
@@ -26,6 +27,8 @@ def foreign_metric(given: Any, classes: Sequence[object], positive: int | None) 
     described = repr(scorer)
     name = given if isinstance(given, str) else re.findall(r"make_scorer\(([^,)]*)", described)[0]
     rises = "greater_is_better=False" not in described
+    if classes and _OF_NUMBERS.search(name):
+        raise InputError(f"{name} is a metric for numbers, but this is classification.")
     # Most metrics for two classes take 1 to be the positive one, unless they are told its label.
     recodes = len(classes) == 2 and "pos_label" not in described
     labels = (
@@ -34,7 +37,8 @@ def foreign_metric(given: Any, classes: Sequence[object], positive: int | None) 
     return Joint(
         name=name.removeprefix("neg_") if name.isidentifier() else "metric",
         rises=rises,
-        decides=bool(classes) and not re.search("proba|decision", described),
+        decides=bool(classes)
+        and not re.search("response_method=.*(predict_proba|decision_function)", described),
         of_subsets=_Scoring(scorer, labels, 1 if rises else -1),
     )
 
@@ -91,7 +95,8 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A scorer wants a model. This one's inputs are its predictions."""
 
     def predict(self, predictions: Values) -> Values:
-        return predictions[:, 0]
+        """A deviance refuses the zero that a bound may give."""
+        return np.where(predictions[:, 0] == 0, 1e-9, predictions[:, 0])
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

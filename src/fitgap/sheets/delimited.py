@@ -3,12 +3,12 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import islice, zip_longest
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -23,8 +23,7 @@ FORMATS = "Give a CSV, TSV, Parquet or xlsx file."
 
 # How far each is trusted: commas are also decimal marks, and bars also join lists within a cell.
 _SEPARATORS = {"\t": 1.0, ";": 1.0, ",": 0.97, "|": 0.9}
-_BLOCK = 2**24  # characters
-_MOST_LINES_IN_A_CELL = 1000
+_BLOCK = 2**23  # characters
 
 
 class Delimited:
@@ -51,63 +50,72 @@ class Delimited:
             raise InputError(f"{path.name} starts with no named column. Export the table again.")
         self._header = header_position(top, expected)
         self._width = len(top[self._header])
-        self._usual_width = Counter(map(len, filter(None, top))).most_common(1)[0][0]
 
     def grids(self) -> Iterator[pd.DataFrame]:
         """From the header on, and as wide as it. The index is each row's number in the file."""
         line = row = 1
         with self._path.open(encoding=self._encoding) as file:
-            while text := file.read(_BLOCK) + file.readline():
-                quotes = text.count('"')
-                for more in islice(file, _MOST_LINES_IN_A_CELL * (quotes % 2)):
-                    text += more
-                    if not (quotes := quotes + more.count('"')) % 2:
-                        break
-                grid, lines = self._parse(text.replace("\0", ""), row), text.count("\n")
-                if quotes % 2 or len(grid) < lines + (text[-1] != "\n"):  # some cells span lines
-                    self._refuse_stray_quotes(text, line)
-                line, row = line + lines, row + len(grid)
-                yield grid[grid.index > self._header]
+            while text := (file.read(_BLOCK) + file.readline()).replace("\0", ""):
+                text += "\n" * (not text.endswith("\n"))
+                if (grid := self._if_regular(text)) is None:
+                    grid, text = self._as_typed(text, file, line)
+                grid.index += row
+                line, row = line + text.count("\n"), row + len(grid)
+                self._refuse_long_rows(grid[grid.index > self._header + 1])
+                yield (
+                    grid[grid.index > self._header].reindex(columns=range(self._width)).astype(TEXT)
+                )
 
-    def _parse(self, text: str, first_row: int) -> pd.DataFrame:
-        """Arrow takes the rows of the usual width, and hands back the others."""
-        names, odd = [str(each) for each in range(self._usual_width)], {}
+    def _if_regular(self, text: str) -> pd.DataFrame | None:
+        """Arrow is quick, but needs rows of one width and quotes only around whole cells."""
+        end = f"\\x{ord(self.separator):02x}\\n"
+        regular = f'^(?:(?:"(?:[^"]|"")*"|[^"{end}]*)[{end}])*$'
+        content, names = text.encode(), [str(each) for each in range(self._width)]
+        if '"' in text and not pc.match_substring_regex(pyarrow.scalar(content), regular).as_py():
+            return None
+        with suppress(pyarrow.ArrowInvalid):
+            table = pyarrow.csv.read_csv(
+                pyarrow.py_buffer(content),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(content), column_names=names
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pyarrow.large_string())
+                ),
+            )
+            return pd.DataFrame(dict(enumerate(pd.array(each, TEXT) for each in table.columns)))
+        return None
 
-        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-            odd[first_row + row.number - 1] = next(self._rows(row.text))
-            return "skip"
+    def _as_typed(
+        self, text: str, rest: Iterable[str], first_line: int
+    ) -> tuple[pd.DataFrame, str]:
+        """With all the text that was read: the last cell may run on into the `rest`."""
+        lines, rows = io.StringIO(text).readlines(), []
 
-        content = text.encode() + b"\n" * (not text.endswith("\n"))
-        table = pyarrow.csv.read_csv(
-            pyarrow.py_buffer(content),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content), column_names=names),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
-        )
-        numbers = np.arange(first_row, first_row + len(table) + len(odd))
-        columns = map(_unquoted, table.columns) if f"{self.separator} " in text else table.columns
-        grid = pd.DataFrame(dict(enumerate(pd.array(each, TEXT) for each in columns)))
-        grid.index = pd.Index(np.setdiff1d(numbers, list(odd), assume_unique=True))
-        if odd:
-            columns = zip_longest(*odd.values(), fillvalue="")
-            grid = pd.concat(
-                [grid, pd.DataFrame(dict(enumerate(columns)), [*odd], dtype=TEXT)]
-            ).sort_index()
-        self._refuse_long_rows(grid[grid.index > self._header + 1])
-        return grid.reindex(columns=range(self._width)).astype(TEXT)
+        def running_on() -> Iterator[str]:
+            for each in rest:
+                lines.append(each)
+                yield each
 
-    def _rows(self, text: str, strict: bool = False) -> Any:
-        lines = io.StringIO(text)
+        reader, count = self._rows(chain(list(lines), running_on())), len(lines)
+        try:
+            while reader.line_num < count:
+                rows.append(next(reader))
+        finally:
+            if len(rows) < len(lines) or any("\n" in cell for cell in rows[-1]):
+                self._refuse_stray_quotes(lines, first_line)
+        columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+        return pd.DataFrame(columns, range(len(rows)), dtype=TEXT), "".join(lines)
+
+    def _rows(self, lines: Iterable[str], strict: bool = False) -> Any:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
 
-    def _refuse_stray_quotes(self, text: str, first_line: int) -> None:
+    def _refuse_stray_quotes(self, lines: list[str], first_line: int) -> None:
         """A quote that opens a cell by accident swallows every row up to the next quote."""
-        reader, start = self._rows(text, strict=True), 0
+        reader, start = self._rows(lines, strict=True), 0
         try:
             for _ in reader:
                 start = reader.line_num
@@ -142,11 +150,3 @@ def _survey(path: Path) -> tuple[int, bytes]:
 def _regular(rows: list[list[str]]) -> int:
     """How many rows split into the same number of cells."""
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-
-
-def _unquoted(cells: pyarrow.ChunkedArray) -> pyarrow.ChunkedArray:
-    """Arrow takes a quote for plain text if a space comes before it."""
-    if not pc.any(quoted := pc.match_substring_regex(cells, '^ +".*" *$')).as_py():
-        return cells
-    inner = pc.replace_substring_regex(cells, '^ +"(.*)" *$', r"\1")
-    return pc.if_else(quoted, pc.replace_substring(inner, '""', '"'), cells)

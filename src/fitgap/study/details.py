@@ -14,7 +14,9 @@ from fitgap.scores import classes
 from fitgap.scores.decisions import Decision
 from fitgap.scores.metrics import MAE
 from fitgap.study.goal import Goal
+from fitgap.wording import counted
 
+_FEW_TO_PROMISE = 30
 _MOST_CONFUSED, _MOST_BINS, _ROWS_A_BIN, _WORST, _PLOTTED = 100, 10, 20, 5, 800
 
 
@@ -40,12 +42,18 @@ class OfClass:
 
 @dataclass(frozen=True)
 class Threshold:
-    """`asked` has the recall or precision wanted, if any; `validation`, both, out of fold."""
+    """`asked` has the recall or precision wanted, if any. The next three have both: out of fold,
+    and on the test rows for the model and for its leading member. It rests on so many
+    out-of-fold `positives`, and `flagged` rows."""
 
     positive: Label
     value: float
     asked: dict[str, float]
     validation: dict[str, float]
+    test: dict[str, float]
+    single: dict[str, float]
+    positives: int
+    flagged: int
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,7 @@ class ClassDetails:
     confusion: list[list[int]] | None
     calibration: tuple[Bin, ...]
     threshold: Threshold | None
+    class_weights: tuple[float, ...]  # if probabilities are weighted before the likeliest is chosen
 
 
 @dataclass(frozen=True)
@@ -92,6 +101,7 @@ def class_details(
     goal: Goal,
     decision: Decision,
     test: Values,
+    single: Values,
     held_out: tuple[Values, Values],
 ) -> ClassDetails:
     names, labels, positive = data.target.classes, data.test.labels, goal.positive
@@ -102,10 +112,16 @@ def class_details(
     threshold = None
     if (place := decision.positive) is not None:
         seen = _confusion(decision, *held_out)
-        totals = {"recall": seen[place].sum(), "precision": seen[:, place].sum()}
-        validation = {name: float(seen[place, place] / max(1, n)) for name, n in totals.items()}
-        asked = {name: float(wish) for name in totals if (wish := getattr(goal, name))}
-        threshold = Threshold(names[place], decision.threshold, asked, validation)
+        rates = (
+            _rates(each, place) for each in (seen, confusion, _confusion(decision, single, labels))
+        )
+        asked = {
+            name: float(wish) for name in ("recall", "precision") if (wish := getattr(goal, name))
+        }
+        counts = int(seen[place].sum()), int(seen[:, place].sum())
+        threshold = Threshold(
+            names[place], decision.threshold, asked, next(rates), next(rates), next(rates), *counts
+        )
     return ClassDetails(
         None if positive is None else names[positive],
         auc,
@@ -117,6 +133,7 @@ def class_details(
         confusion.tolist() if len(names) <= _MOST_CONFUSED else None,
         _calibration(test, labels, positive),
         threshold,
+        decision.weights,
     )
 
 
@@ -148,6 +165,22 @@ def threshold_findings(details: ClassDetails | NumberDetails) -> Iterator[Findin
             f"The nearest, which is in use, gave {threshold.validation['precision']:.0%}.",
             "Ask for less, or add rows or more telling columns.",
         )
+    for name, wish in threshold.asked.items() if threshold else ():
+        assert threshold
+        rows = threshold.positives if name == "recall" else threshold.flagged
+        if rows < max(_FEW_TO_PROMISE, wish / max(1 - wish, 1e-3)):
+            yield Finding(
+                "threshold_unsure",
+                "advice",
+                f"The threshold rests on only {counted(rows, 'out-of-fold row')}, too few to "
+                f"promise a {name} of {wish:.0%}.",
+                "Go by the test rows' interval, and collect more of that class.",
+            )
+
+
+def _rates(confusion: Any, place: int) -> dict[str, float]:
+    totals = {"recall": confusion[place].sum(), "precision": confusion[:, place].sum()}
+    return {name: float(confusion[place, place] / max(1, total)) for name, total in totals.items()}
 
 
 def _confusion(decision: Decision, predictions: Values, labels: Values) -> Any:

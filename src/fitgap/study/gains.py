@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitgap.attribution.intervals import PairedBootstrap, Values
+from fitgap.attribution.intervals import Estimate, PairedBootstrap, Values
 from fitgap.attribution.shapley import Combination, shapley_gain
 from fitgap.data.columns import Rows
 from fitgap.remedies.recipe import REMEDIES
@@ -19,6 +19,7 @@ THRESHOLD = "threshold"
 # An interval around zero shows "no effect" if it stays within this share of the score.
 _NEGLIGIBLE = 0.03
 _NEGLIGIBLE_ERROR_RATE = 0.01
+_FEW_POSITIVES = 10
 _JACKKNIFE_BLOCKS = 60  # a joint metric is computed again without each
 
 
@@ -29,11 +30,16 @@ class Scorer:
     metric: Metric
     labels: Values
     bootstrap: PairedBootstrap
+    positives: float = np.inf
 
     @staticmethod
-    def of(metric: Metric, labels: Values, units: Rows, seed: int) -> "Scorer":
+    def of(
+        metric: Metric, labels: Values, units: Rows, seed: int, positives: float = np.inf
+    ) -> "Scorer":
         fewer = [_JACKKNIFE_BLOCKS] if isinstance(metric, Joint) else []
-        return Scorer(metric, labels, PairedBootstrap(units, stream(seed, "bootstrap"), *fewer))
+        return Scorer(
+            metric, labels, PairedBootstrap(units, stream(seed, "bootstrap"), *fewer), positives
+        )
 
     def singles(self, predictions: Values, decision: Decision) -> Values:
         return self.bootstrap.singles(self._costs(predictions, decision), self.metric.finish)
@@ -70,6 +76,12 @@ def gain_lines(
     def line(gain: Values, is_variance: bool = False, **views: float) -> Line:
         estimate = scorer.bootstrap.estimate(gain, of_error_rate=is_rate)
         estimate = estimate.as_variance() if is_variance else estimate
+        if scorer.metric.rises and scorer.positives < _FEW_POSITIVES:  # one more could undo it
+            reach, (low, high) = 1 / max(1, scorer.positives), estimate.interval
+            estimate = Estimate(
+                estimate.value,
+                (min(low, estimate.value - reach), max(high, estimate.value + reach)),
+            )
         # Blocks that all agree show no scatter, which is not to say that there is none.
         is_blind = isinstance(scorer.metric, Joint) and np.ptp(estimate.interval) < 1e-12
         reading = (None if is_blind else estimate.reading(negligible)) or "too few rows to tell"

@@ -32,6 +32,14 @@ _USUAL = {
     "classification": {"log_loss": LOSS, "error": ERROR, "accuracy": ERROR},
     "regression": {"rmse": LOSS},
 }
+_THEIR_NAMES = {  # ours are quicker, and set their own threshold
+    "f1_score": "f1",
+    "balanced_accuracy_score": "balanced_accuracy",
+    "roc_auc_score": "auc",
+    "average_precision_score": "average_precision",
+    "mean_absolute_error": "mae",
+    "root_mean_squared_log_error": "rmsle",
+}
 _RARE, _UNEVEN = 0.3, 0.8  # of an even share
 _FEW_POSITIVES = 30
 
@@ -67,6 +75,16 @@ class Goal:
         return (
             cuts.for_recall(self.recall) if self.recall else cuts.for_precision(self.precision or 0)
         )
+
+    def test_positives(self, data: Dataset[Any]) -> int:
+        """With no positive class, the rows outside the commonest class; for numbers, every row."""
+        labels = data.test.labels
+        if not data.target.classes:
+            return len(labels)
+        is_positive = (
+            labels != _counts(data).argmax() if self.positive is None else labels == self.positive
+        )
+        return int(is_positive.sum())
 
     def findings(self, data: Dataset[Any]) -> Iterator[Finding]:
         if not (self.fair or self.recall or self.precision):
@@ -127,6 +145,8 @@ def _with(
 ) -> tuple[dict[str, Metric], str]:
     """The metrics with the user's, and its key."""
     task = data.target.task
+    if getattr(given, "__module__", "").startswith("sklearn."):
+        given = _THEIR_NAMES.get(getattr(given, "__name__", ""), given)
     key = given.strip().lower().replace("-", "_") if isinstance(given, str) else ""
     own = (
         {name: make(positive) for name, make in _OF_CLASSES.items()}
@@ -165,7 +185,11 @@ def _foreign(given: Any, data: Dataset[Any], positive: int | None, known: list[s
 
 def _can_score(metric: Metric, data: Dataset[Any]) -> bool:
     labels, count = data.test.labels, len(data.target.classes)
-    guesses = np.eye(count)[np.arange(len(labels)) % count] if count else labels[::-1, None]
+    guesses = (
+        np.eye(count)[np.arange(len(labels)) % count]
+        if count
+        else (labels[::-1, None] + labels.mean()) / 2
+    )
     try:
         return bool(np.isfinite(metric.cost(guesses, labels)))
     except Exception as error:

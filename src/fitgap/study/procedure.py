@@ -66,7 +66,7 @@ def run_study(
     scoring = Scoring(data, trials, goal)
     scored = scoring.attribution(dict(zip(switches, switched, strict=True)), models, model.decision)
     details = (
-        class_details(data, goal, model.decision, scored.predictions, validated)
+        class_details(data, goal, model.decision, scored.predictions, scored.of_single, validated)
         if data.target.classes
         else number_details(data, scored.predictions)
     )

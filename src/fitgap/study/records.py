@@ -159,8 +159,6 @@ class Study:
 
 
 def _only_plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in fields
-        if name not in ("pixels", "variants", "code", "points")
-    }
+    """A finding's code is text, and stays; a user's model's does not."""
+    hidden = "pixels", "variants", "points", "code"
+    return {name: value for name, value in fields if name not in hidden or isinstance(value, str)}

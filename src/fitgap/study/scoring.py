@@ -15,6 +15,7 @@ from fitgap.data.dataset import Dataset
 from fitgap.data.images.inputs import Pictures
 from fitgap.jobs.store import Store
 from fitgap.scores.decisions import Decision
+from fitgap.scores.metrics import Metric
 from fitgap.seeding import stream
 from fitgap.study.gains import THRESHOLD, Scorer, gain_lines
 from fitgap.study.goal import Goal
@@ -29,19 +30,21 @@ _TRAINING_SAMPLE, _OF_IMAGES = 10_000, 1000
 @dataclass(frozen=True)
 class Scored:
     """The lines of each score; the scores of the baseline, of the final model and of its leading
-    member; and the final model's predictions."""
+    member; and the predictions of those two."""
 
     lines: dict[str, dict[str, Line]]
     before: Scores
     after: Scores
     single: Scores
     predictions: Values
+    of_single: Values
 
 
 class Scoring:
     def __init__(self, data: Dataset[Any], trials: Trials, goal: Goal) -> None:
         self._data, self._setting, self._meter = data, trials.setting, trials.meter
         self._metrics, self._objective = goal.metrics, trials.setting.objective
+        self._fewest = goal.test_positives(data)
 
     def attribution(
         self,
@@ -52,7 +55,7 @@ class Scoring:
         """`decision` is the final model's. Until then, each metric decides as suits it."""
         data, seed = self._data, self._setting.seed
         scorers = {
-            key: Scorer.of(m, data.test.labels, data.test_units, seed)
+            key: Scorer.of(m, data.test.labels, data.test_units, seed, self._fewest)
             for key, m in self._metrics.items()
         }
         values: dict[str, dict[Combination, Values]] = {key: {} for key in scorers}
@@ -86,7 +89,7 @@ class Scoring:
         before = {key: self._metrics[key].shown(float(each[0])) for key, each in baseline.items()}
         final = predictions.mean(axis=0)
         after, single = (self._scores(each, data.test.labels, decision) for each in (final, first))
-        return Scored(lines, before, after, single, final)
+        return Scored(lines, before, after, single, final, first)
 
     def baseline(self, trial: Trial, test: Scores) -> Stage:
         """Each network is scored on the rows that it was trained on."""
@@ -106,14 +109,19 @@ class Scoring:
 
     def references(self, linear: Trial) -> dict[str, Scores]:
         train, test = self._data.train.labels, self._data.test.labels
-        guess = (
-            np.bincount(train.astype(np.intp)) / len(train)
+        guesses: list[Any] = (
+            [np.bincount(train.astype(np.intp)) / len(train)]
             if self._data.target.classes
-            else train.mean()
+            else _middles(train)
         )
         predictions = linear.team.predict_each(self._data.test.inputs, self._objective)
+
+        def constant(metric: Metric) -> float:
+            best = min(guesses, key=lambda each: metric.cost(np.tile(each, (len(train), 1)), train))
+            return metric.shown(metric.cost(np.tile(best, (len(test), 1)), test))
+
         return {
-            "constant": self._scores(np.tile(guess, (len(test), 1)), test, Decision()),
+            "constant": {key: constant(metric) for key, metric in self._metrics.items()},
             "linear": self._scores(predictions.mean(axis=0), test, self._suited(linear.team)),
         }
 
@@ -167,6 +175,11 @@ class Scoring:
     def _sample(self, rows: Rows) -> Rows:
         most = _OF_IMAGES if isinstance(self._data.train.inputs, Pictures) else _TRAINING_SAMPLE
         return stream(self._setting.seed, "training score").permutation(rows)[:most]
+
+
+def _middles(values: Values) -> list[Any]:
+    """The best guesses under squared error, absolute error and squared error of logarithms."""
+    return [values.mean(), np.median(values), np.expm1(np.log1p(values.clip(0)).mean())]
 
 
 def _mean(scores: Sequence[Scores]) -> Scores:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from fitgap.data.dataset import Dataset
+from fitgap.scores.metrics import RMSLE
 from fitgap.study.plan import Plan
 from fitgap.study.trials import Candidate, Trials
 from fitgap.training.networks.perceptron import Perceptron
@@ -14,7 +15,7 @@ def with_the_better_scale(
     data: Dataset[Any], plan: Plan, trials: Trials
 ) -> tuple[Dataset[Any], Trials]:
     """A user's model is left predicting what it was built to."""
-    logged = data.target.logged(data.train.labels)
+    logged = data.target.logged(data.train.labels, 1.0 if trials.setting.watched == RMSLE else None)
     if logged is None or not isinstance(plan.networks[0], Perceptron):
         return data, trials
     pilots = [Candidate(network, plan.schedule, plan.starter) for network in plan.networks[:2]]

@@ -57,4 +57,10 @@ def computing(
         if cluster:  # one that is no larger than this machine gives the very same result
             usual = cluster.lanes if cluster.on_gpus else max(usual, cluster.lanes)
         spread = Spread(int(lanes or usual), cluster)
-        yield Compute(own, spread, Store(work), compiled, lanes is not None)
+        try:
+            yield Compute(own, spread, Store(work), compiled, lanes is not None)
+        except torch.OutOfMemoryError:
+            raise InputError(
+                f"One network does not fit in the free memory of {own}. Free some, lower "
+                "--image-size or --batch-size, or use --device cpu."
+            ) from None

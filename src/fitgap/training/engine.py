@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 
-from fitgap.errors import InputError
 from fitgap.jobs.cluster import Cluster
 from fitgap.jobs.sharing import Advance, share_out
 from fitgap.jobs.store import Store
@@ -135,14 +134,11 @@ def _train_chunk(setting: Setting, chunk: Chunk, advance: Advance) -> list[Train
     # A user's model draws from the global generators.
     seed = int(stream(setting.seed, "model", chunk[0].fold.number).integers(2**31))
     try:
-        with own_randomness(seed), hardware.repeatable(setting.device):
+        with own_randomness(seed), hardware.repeatable():
             return train_population(own, chunk, advance)
     except torch.OutOfMemoryError:
         if len(chunk) == 1:
-            raise InputError(
-                f"One network does not fit in the free memory of {setting.device}. Free some, "
-                "lower --image-size or --batch-size, or use --device cpu."
-            ) from None
+            raise
     # Only now, when the error no longer holds the tensors.
     halves = chunk[: len(chunk) // 2], chunk[len(chunk) // 2 :]
     return [

@@ -1,6 +1,7 @@
 """Choose the device, and the precision that is fastest on it."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import torch
 
@@ -13,7 +14,9 @@ SMALL_CARD = 16 * 10**9  # bytes, assumed of a cluster's GPUs; too large a popul
 
 def find_device(name: str) -> torch.device:
     if name == AUTO:
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        with suppress(InputError):  # a card may be there, but too old or taken
+            return find_device("cuda" if torch.cuda.is_available() else "cpu")
+        name = "cpu"
     try:
         (probe := torch.zeros(1, device=name)).item()
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
@@ -54,8 +57,15 @@ def dtype_for(network: Network, device: torch.device) -> torch.dtype:
     return training_dtype(device) if gains else torch.float32
 
 
-def repeatable(device: torch.device) -> AbstractContextManager[object]:
+@contextmanager
+def repeatable() -> Iterator[None]:
     """cuDNN would otherwise pick kernels whose sums differ from run to run."""
-    if device.type != "cuda":
-        return nullcontext()
-    return torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True)
+    cudnn = torch.backends.cudnn
+    before, (cudnn.benchmark, cudnn.deterministic) = (
+        (cudnn.benchmark, cudnn.deterministic),
+        (False, True),
+    )
+    try:
+        yield
+    finally:
+        cudnn.benchmark, cudnn.deterministic = before

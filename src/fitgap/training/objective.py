@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -76,7 +77,7 @@ class Objective:
 
     def numbers(self, outputs: Tensor) -> Tensor:
         """In the target's units."""
-        target = self.target
-        values = outputs.double() * target.spread + target.centre
-        values = values if target.offset is None else values.exp() - target.offset
-        return values.clamp(*target.bounds) if target.bounds else values
+        target, exactly = self.target, partial(torch.tensor, dtype=torch.float64)  # in ONNX too
+        values = outputs.double() * exactly(target.spread) + exactly(target.centre)
+        values = values if target.offset is None else values.exp() - exactly(target.offset)
+        return values.clamp(*map(exactly, target.bounds)) if target.bounds else values

@@ -140,7 +140,11 @@ def read_out(features: Tensor, weights: Weights, masks: Masks) -> Tensor:
 
 
 def stacked(each: Sequence[Arrays]) -> Weights:
-    return {name: torch.from_numpy(np.stack([own[name] for own in each])) for name in each[0]}
+    """Contiguous, since the fused optimiser pairs a weight with its gradient by address."""
+    return {
+        name: torch.from_numpy(np.stack([own[name] for own in each])).contiguous()
+        for name in each[0]
+    }
 
 
 def members(weights: Weights) -> list[Weights]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -12,11 +13,13 @@ from fitgap import augment
 from fitgap.augment.presets import of_families
 from fitgap.augment.steps import Size, Transform
 from fitgap.data.images.inputs import PLAIN
+from fitgap.pictures.cache import Cache
 from fitgap.training.hardware import memory_of
 from fitgap.training.networks.base import Draws
 
 _NUDGE = 0.04
-_SHARE_OF_A_CARD, _MOVED_AT_ONCE = 0.15, 1024
+_SHARE_OF_A_CARD = 0.15
+_ON_DEVICE: WeakKeyDictionary[Cache, Tensor] = WeakKeyDictionary()
 
 
 def _nudged(zoom: float, right: float, down: float) -> list[Transform]:
@@ -67,25 +70,12 @@ class Pixels:
         return pipeline(self._stored(rows).permute(0, 3, 1, 2), key=(step, keys))
 
     def _stored(self, rows: Tensor) -> Tensor:
-        if self._on_device is not None:
-            return self._on_device[rows]
-        return self._read(self.pictures.take(rows.cpu().numpy()))
-
-    @cached_property
-    def _on_device(self) -> Tensor | None:
-        """Every image, if a GPU has room."""
-        room = (memory_of(self.device) or 0) * _SHARE_OF_A_CARD
-        if not room or len(self.pictures) * self._read(self.pictures.take(slice(1))).nbytes > room:
-            return None
-        starts = range(0, len(self.pictures), _MOVED_AT_ONCE)
-        return torch.cat(
-            [self._read(self.pictures.take(slice(s, s + _MOVED_AT_ONCE))) for s in starts]
-        )
-
-    def _read(self, some: Any) -> Tensor:
-        pixels = torch.from_numpy(some.pixels)
-        is_deep = pixels.dtype == torch.uint16 and self.device.type != "cpu"  # few kernels take it
-        return (pixels.float() / 65535 if is_deep else pixels).to(self.device)
+        cache, places = self.pictures.cache, self.pictures.rows[rows.cpu().numpy()]
+        if not _has_room(self.device, cache.bytes):
+            return _moved(cache.take(places), self.device)
+        if cache not in _ON_DEVICE:
+            _ON_DEVICE[cache] = _moved(np.require(cache.whole(), requirements="W"), self.device)
+        return _ON_DEVICE[cache][torch.from_numpy(places)]
 
 
 class Planes(Pixels):
@@ -101,8 +91,22 @@ class Planes(Pixels):
         span = (high - low).clamp(min=1e-12)
         return pipeline((images - low) / span, key=(step, keys)) * span + low
 
-    def _read(self, some: Any) -> Tensor:
-        return torch.from_numpy(some.values).to(self.device)
+    def _stored(self, rows: Tensor) -> Tensor:
+        return self._values[rows.to(self._values.device)].to(self.device)
+
+    @cached_property
+    def _values(self) -> Tensor:
+        values = torch.from_numpy(self.pictures.values)
+        return values.to(self.device) if _has_room(self.device, values.nbytes) else values
+
+
+def _has_room(device: torch.device, needed: int) -> bool:
+    return needed < _SHARE_OF_A_CARD * (memory_of(device) or 0)
+
+
+def _moved(pixels: Any, device: torch.device) -> Tensor:
+    is_deep = pixels.dtype == np.uint16 and device.type != "cpu"  # few kernels there take it
+    return torch.from_numpy(pixels / np.float32(65535) if is_deep else pixels).to(device)
 
 
 @lru_cache(32)

@@ -59,10 +59,14 @@ class Code:
 
     @property
     def fingerprint(self) -> object:
-        """What it does, what it imports, and its starting weights, which may come from a file."""
-        files = inputs.fingerprints(inputs.stamps([*imported_files(), *self.factory.own_file]))
-        start = {name: each.detach().float() for name, each in tensors_of(self.build(0)).items()}
-        return marks_of((self.factory.function, self.loss, self.optimiser)), files, start
+        """Its code and imports; and its starting weights and outputs, which other files may set."""
+        files, model = inputs.fingerprints(inputs.stamps(imported_files())), self.new_model()
+        start = {name: each.detach().float() for name, each in tensors_of(model).items()}
+        ramp = torch.linspace(-1, 1, self.example.numel()).view_as(self.example)
+        with evaluating(model, 0):
+            outputs = main_output(model(ramp if self.example.is_floating_point() else self.example))
+        code = marks_of((self.factory.function, self.loss, self.optimiser))
+        return code, self.factory.text, files, repr(model), start, outputs
 
     def holding(self, weights: Weights) -> nn.Module:
         model = self.new_model()

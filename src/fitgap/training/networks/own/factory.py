@@ -5,13 +5,13 @@ import inspect
 import math
 import os
 import re
-import runpy
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from torch import nn
@@ -42,17 +42,16 @@ _SOMETHING_ELSE = re.compile(r"hid|vocab|width|depth|layer|embed|drop|units|head
 
 @dataclass(frozen=True)
 class FromFile:
-    """A function that each process reads from its file."""
+    """A function that each process takes from its file's `text`, as that was at the start."""
 
     path: Path
     name: str
+    text: bytes
 
     @property
     def function(self) -> Build:
         try:
-            names = _run(path := here(self.path), path.stat().st_mtime_ns)
-        except FileNotFoundError as error:
-            raise InputError(f"Cannot load {self.path.name}: {error}.") from error
+            names = _run(here(self.path), self.text)
         except (Exception, SystemExit) as error:
             raise InputError(
                 f"Loading {self.path.name} ended in {type(error).__name__}: {error}. "
@@ -75,7 +74,11 @@ class Factory:
             path, _, name = str(source).rpartition(":")
             if not (path.endswith(".py") and name.isidentifier()):
                 raise InputError(f"Name the model as FILE.py:FUNCTION, not {str(source)!r}.")
-            self._source = FromFile(Path(path).expanduser().resolve(), name)
+            try:
+                file = Path(path).expanduser().resolve()
+                self._source = FromFile(file, name, file.read_bytes())
+            except OSError as error:
+                raise InputError(f"Cannot load {Path(path).name}: {error}.") from error
             self.name = f"{Path(path).name}:{name}"
         elif isinstance(source, nn.Module) or not callable(source):
             raise InputError(
@@ -113,14 +116,14 @@ class Factory:
         return unwrapped(model)
 
     @property
-    def own_file(self) -> list[str]:
-        return [str(self._source.path)] if isinstance(self._source, FromFile) else []
+    def text(self) -> bytes:
+        return self._source.text if isinstance(self._source, FromFile) else b""
 
     @property
     def files(self) -> list[str]:
         """The Python files that it may depend on."""
         home = self._source.path if isinstance(self._source, FromFile) else home_of(self._source)
-        return [*self.own_file, *map(str, inputs.code_in(home.parent))]
+        return [*map(str, inputs.code_in(home.parent))]
 
     @property
     def function(self) -> Build:
@@ -153,9 +156,15 @@ class Factory:
 
 
 @lru_cache(4)
-def _run(path: Path, _changed_at: int) -> dict[str, Any]:
-    with own_randomness(0), _importing_from(path.parent):
-        return runpy.run_path(str(path), run_name=f"fitgap_model_{path.stem}")
+def _run(path: Path, text: bytes) -> dict[str, Any]:
+    module = ModuleType(f"fitgap_model_{path.stem}")
+    module.__file__, sys.modules[module.__name__] = str(path), module  # as dataclasses expect
+    try:
+        with own_randomness(0), _importing_from(path.parent):
+            exec(compile(text, path, "exec"), vars(module))
+    finally:
+        del sys.modules[module.__name__]
+    return vars(module)
 
 
 @contextmanager

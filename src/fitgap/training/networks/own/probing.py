@@ -90,7 +90,7 @@ def own_network(
         ):
             rehearsal.step(network, (0,), device=device)
     may_round = training_dtype(device) != torch.float32 and not in_units
-    network = replace(network, rounds=may_round and rehearsal.rounds_well(network))
+    network = replace(network, rounds=may_round and rehearsal.rounds_well(network, device))
     return network, borrowed.rate if borrowed else None
 
 

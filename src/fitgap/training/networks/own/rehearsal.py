@@ -79,11 +79,11 @@ class Rehearsal:
                 return stacked
         return None
 
-    def rounds_well(self, network: Own) -> bool:
+    def rounds_well(self, network: Own, device: torch.device) -> bool:
         """Whether mixed precision runs, and moves outputs little beside how rows differ."""
         with suppress(Exception), warnings.catch_warnings(action="error"):
             dtypes = torch.float32, torch.bfloat16
-            exact, rough = (self.step(network, (0,), each)[1][_OUTPUTS] for each in dtypes)
+            exact, rough = (self.step(network, (0,), each, device)[1][_OUTPUTS] for each in dtypes)
             return bool(
                 (exact - rough).std() <= _MOST_ROUNDING * (exact - exact.mean(1, True)).std()
             )
