@@ -4,7 +4,7 @@ CURVES ?= ../shared/data/curves
 IMAGES ?= ../shared/data/images
 BIN := .venv/bin
 
-.PHONY: install demo test course lint bench bench-images bench-logs bench-own bench-audit bench-explain bench-size bench-gpu
+.PHONY: install demo test test-slow course lint bench bench-images bench-logs bench-own bench-audit bench-explain bench-size bench-gpu
 
 install: .venv/.installed
 
@@ -31,6 +31,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-slow: install
+	$(BIN)/pytest -m slow
 
 course: install
 	$(BIN)/python -m fitgap.course.experiments

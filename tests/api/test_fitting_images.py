@@ -76,6 +76,8 @@ def test_an_unreadable_image_keeps_its_row(seen, tmp_path):
         result.predict(tmp_path / "a.png")
 
 
+@pytest.mark.usefixtures("brief")
+@pytest.mark.usefixtures("two_cores")
 def test_test_images_choose_nothing_and_no_global_state_changes():
     state, threads = torch.get_rng_state(), torch.get_num_threads()
     tests = hooks(30, seed=1), hooks(40, 24, seed=2) | {"labels": np.array(["ring", "left"] * 20)}
@@ -123,6 +125,7 @@ def test_a_frozen_backbone_loads_offline(tmp_path, monkeypatch):
         fitgap.load(tmp_path / "run").predict(test)
 
 
+@pytest.mark.slow
 def test_a_backbone_is_tuned_where_that_is_affordable_and_better(tmp_path):
     digits = load_digits()
     train, test = (

@@ -111,6 +111,7 @@ def test_dropout_that_the_model_has_is_off_in_the_baseline(kind):
     assert not np.allclose(weights(0.5, 0), weights(0.5, 0.2), atol=1e-3)
 
 
+@pytest.mark.usefixtures("two_cores")
 def test_a_table_run_needs_the_same_factory_again(tmp_path):
     table = customers(400).assign(shop=lambda t: [f"s{i % 60}x" for i in range(len(t))])
     result = quick(table, mlp, target="churn", group="none", out=tmp_path)
@@ -170,6 +171,7 @@ def test_a_bounded_output_predicts_in_the_targets_own_units():
     assert np.abs(result.predict(X) - y).mean() < 0.25
 
 
+@pytest.mark.usefixtures("two_cores")
 def test_tokens_reach_a_recurrent_model_that_cannot_be_sent_to_workers(tmp_path):
     lock = threading.Lock()
 
@@ -313,6 +315,7 @@ def test_a_loss_of_classes_settles_the_task():
     assert len(quick((X, y), mlp, loss=nn.CrossEntropyLoss(), epochs=1).classes) == 8
 
 
+@pytest.mark.usefixtures("brief")
 def test_the_layout_of_weights_in_memory_changes_nothing():
     def build(inputs, outputs, layout):
         layers = nn.Conv2d(inputs, 4, 3), nn.ReLU(), nn.Flatten(), nn.Linear(4 * 14 * 14, outputs)

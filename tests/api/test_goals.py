@@ -99,6 +99,7 @@ def test_the_details_are_those_of_the_kept_predictions(alarm):
     assert [*sentences.shown_metrics(result.study)] == ["loss", "average_precision"]
 
 
+@pytest.mark.usefixtures("brief")
 def test_test_labels_choose_no_threshold_and_few_positives_are_named():
     test, options = rare(200, seed=3), {"effort": "quick", "precision": 0.999, "metric": "error"}
     first, second = (
@@ -157,6 +158,7 @@ def test_a_skewed_target_is_logged_bounded_and_predicted_in_its_own_units(regres
         ),
     ],
 )
+@pytest.mark.usefixtures("brief")
 def test_remedies_and_strengths_bind_every_member(options, always, never, tmp_path):
     result = fitgap.fit(**{"data": customers(), "effort": "quick"} | options, out=tmp_path)
     assert vars(result.study.recipe).items() >= (always | dict.fromkeys(never, 0)).items()
@@ -230,6 +232,7 @@ def test_a_file_is_predicted_in_blocks_and_a_late_error_spoils_nothing(
     assert (out.read_bytes(), len([*tmp_path.iterdir()])) == (before, 2)
 
 
+@pytest.mark.usefixtures("brief")
 def test_one_test_positive_shows_nothing_and_a_few_promise_nothing():
     train, others = rare(300), rare(400, seed=2)
     test = pd.concat([others.query("y == 'ok'"), others.query("y == 'fraud'")[:1]])

@@ -15,6 +15,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.usefixtures("brief")
 def test_a_messy_file_gives_the_result_of_a_clean_one(fitgap, tmp_path):
     text = customers().to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y")
     (tmp_path / "messy").mkdir()
@@ -101,6 +102,7 @@ def test_the_sheet_has_originals_on_the_left_and_never_replaces_one(fitgap, tmp_
     assert (status, "is one of the images" in error) == (2, True)
 
 
+@pytest.mark.usefixtures("two_cores")
 def test_an_own_model_is_fitted_from_its_file_and_needed_again(fitgap, tmp_path):
     (tmp_path / "code").mkdir()
     (tmp_path / "code/sizes.py").write_text("WIDTH = 16")
@@ -117,6 +119,7 @@ def test_an_own_model_is_fitted_from_its_file_and_needed_again(fitgap, tmp_path)
     assert "It has build" in fitgap("fit", "data.csv", "--model", "code/net.py:bild")[2]
 
 
+@pytest.mark.usefixtures("brief")
 def test_explain_takes_the_options_of_fit(fitgap, tmp_path):
     words = "explain", "data.csv", "--drop", "joined", "--effort", "quick"
     status, out, _ = fitgap(*words, "--json")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fitgap.course.lessons import LESSONS, MEASURED
+from fitgap.course.lessons import MEASURED
 
 
 def measured(name, folder=MEASURED):
@@ -33,10 +33,19 @@ def agree(new, old):
     return new == old or new == pytest.approx(old, rel=0.02, abs=0.006)
 
 
-def test_the_build_command_gives_what_the_pages_show(tmp_path):
-    subprocess.run([sys.executable, "-m", "fitgap.course.experiments", tmp_path], check=True)
-    for lesson in LESSONS:
-        new, old = (dict(leaves(measured(lesson.name, each))) for each in (tmp_path, MEASURED))
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["fitting", "dropout", "stopping", "medicine"],
+        pytest.param(["gap", "decay", "augmentation", "attribution"], marks=pytest.mark.slow),
+    ],
+)
+def test_the_build_command_gives_what_the_pages_show(names, tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "fitgap.course.experiments", tmp_path, *names], check=True
+    )
+    for name in names:
+        new, old = (dict(leaves(measured(name, each))) for each in (tmp_path, MEASURED))
         assert new.keys() == old.keys()
         # The round that diverges magnifies the last bit of every sum.
         steady = (path for path in old if path[:2] != ("rounds", 5) or "verdict" in path)

@@ -126,6 +126,6 @@ def test_a_subject_is_the_outermost_one_named_however_it_is_spelt():
     names = ["patient07/case1.png", "Patient_7/case2.png", "patient8/case1.png", "x.png"]
     entries = [Entry(Path(), f"case9/{name}", "case9") for name in names]
     assert kinship.subject_labels(entries)[:3].tolist() == [0, 0, 1]
-    assert kinship.places_subjects(entries)
+    assert kinship.names_subjects(entries)
     faces = [Entry(Path(), f"s{n % 3}/subject{n % 3}_{n}.png", f"s{n % 3}") for n in range(9)]
-    assert not kinship.places_subjects(faces)
+    assert not kinship.names_subjects(faces)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -9,6 +10,7 @@ from fitgap.jobs.workers import own_pool
 from samples import customers, numbers
 
 
+@pytest.mark.slow
 def test_scikit_learns_own_checks_pass():
     def check(kind):
         results = check_estimator(kind(effort="quick"), on_fail=None, on_skip=None)

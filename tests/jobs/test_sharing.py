@@ -4,13 +4,11 @@ import time
 import pytest
 
 from fitgap.jobs.sharing import share_out
-from fitgap.jobs.workers import usable_cores, workers_for
+from fitgap.jobs.workers import workers_for
 
 
 @pytest.fixture
-def ready():
-    if usable_cores() < 2:
-        pytest.skip("needs a second core")
+def ready(two_cores):
     with workers_for("fitgap") as futures:
         for future in futures:
             future.result()

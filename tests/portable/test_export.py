@@ -67,6 +67,7 @@ def mlp(inputs, outputs):
         {"model": mlp, "effort": "quick", "metric": "balanced_accuracy"},
     ],
 )
+@pytest.mark.usefixtures("brief")
 def test_a_table_of_every_kind_of_column(options, tmp_path):
     result, new = fitgap.fit(messy(400, 0), "churn", **options), messy(300, 1)
     found = in_onnxruntime(result, as_feed(new), tmp_path)
@@ -96,6 +97,7 @@ def test_a_logged_target_keeps_its_units_and_its_bounds(tmp_path):
     np.testing.assert_allclose(found["prediction"], result.predict(new), 1e-5)
 
 
+@pytest.mark.usefixtures("brief")
 def test_a_target_far_from_zero_loses_no_digits(tmp_path):
     table = numbers().assign(y=lambda t: t.y + 1_700_000_070.5)
     result = fitgap.fit(table, effort="quick", remedies="none")
@@ -104,6 +106,7 @@ def test_a_target_far_from_zero_loses_no_digits(tmp_path):
 
 
 @pytest.mark.parametrize("backbone", [None, "resnet18.a1_in1k"])
+@pytest.mark.usefixtures("brief")
 def test_images(backbone, seen, tmp_path):
     result = (
         fitgap.fit(hooks(45), backbone=backbone, image_size=32, effort="quick", images="photos")

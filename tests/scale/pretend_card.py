@@ -93,13 +93,15 @@ class Careless(nn.Linear):
 if __name__ == "__main__":
     sys.path.append(str(Path(__file__).parents[1]))
     import fitgap
+    from fitgap.study.images import planning
     from fitgap.study.plan import LENGTH
     from samples import customers, hooks, numbers
 
     LENGTH["quick"] = 0.03  # every operation here goes through Python
+    planning._FEWEST_STEPS = 4
     studies = {
         "table": {"data": customers()},
-        "images": {"data": hooks(40), "images": "photos"},
+        "images": {"data": hooks(40), "images": "photos", "remedies": "augmentation"},
         "own": {"data": numbers(), "model": mlp, "epochs": 2},
         "weighted": {
             "data": customers(),
@@ -109,6 +111,7 @@ if __name__ == "__main__":
         },
     }
     for name, options in studies.items():
+        options.setdefault("remedies", "dropout,weight_decay")
         on_card = fitgap.fit(**options, effort="quick", device="card", out=Path(sys.argv[1], name))
         print(json.dumps([name, on_card.study.plan.device, on_card.study.final.test["loss"]]))
     fitgap.explain(**studies["table"], effort="quick", device="card")

@@ -54,6 +54,7 @@ def nowhere_but_on_ray(monkeypatch):
     return forbid
 
 
+@pytest.mark.usefixtures("brief")
 def test_a_table_fits_as_here_although_a_worker_is_killed(joined, nowhere_but_on_ray):
     here, killed, ended = fitgap.fit(customers(), lanes=2), [], threading.Event()
     nowhere_but_on_ray()
@@ -77,6 +78,7 @@ def test_a_table_fits_as_here_although_a_worker_is_killed(joined, nowhere_but_on
     assert there.to_dict() == here.to_dict()
 
 
+@pytest.mark.usefixtures("brief")
 def test_images_on_disk_go_to_the_object_store_once(joined, nowhere_but_on_ray, monkeypatch):
     import ray
 
@@ -156,7 +158,7 @@ def test_a_command_is_shipped_and_its_log_comes_back(joined, home):
 
 def test_a_cancelled_job_ends(joined):
     with connected(joined) as cluster:
-        sleeping = cluster.submit(time.sleep, 100)
+        sleeping = cluster.submit(time.sleep, 3)
     assert "Ray" in str(sleeping.exception(60))
 
 

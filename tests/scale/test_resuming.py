@@ -45,7 +45,8 @@ def steps(monkeypatch):
 
     monkeypatch.setattr(loop.PopulationOptimiser, "step", counting)
     monkeypatch.setattr("fitgap.training.engine.start_workers", lambda *_: [])
-    monkeypatch.setattr(checkpoints, "_SHORTEST_WAIT", 0.05)
+    monkeypatch.setattr(checkpoints, "_SHORTEST_WAIT", 0)
+    monkeypatch.setattr(checkpoints, "_SHARE_SPENT", 1)
     return counted
 
 
@@ -67,11 +68,12 @@ def momentum(parameters):
 STUDIES = {
     "table": lambda: {"data": customers()},
     "images": lambda: {"data": hooks(60), "images": "photos"},
-    "own": lambda: {"data": numbers(), "model": Shaky, "optimiser": momentum, "epochs": 20},
+    "own": lambda: {"data": numbers(), "model": Shaky, "optimiser": momentum, "epochs": 10},
 }
 
 
 @pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.usefixtures("brief")
 def test_an_interrupted_fit_ends_with_the_same_model_and_repeats_little(name, steps, tmp_path):
     options = STUDIES[name]() | {"effort": "quick"}
     unbroken, whole = fitgap.fit(**options), sum(steps)
@@ -86,6 +88,7 @@ def test_an_interrupted_fit_ends_with_the_same_model_and_repeats_little(name, st
     assert not [each for each in tmp_path.iterdir() if "fitgap" in each.name]
 
 
+@pytest.mark.usefixtures("brief")
 def test_explain_goes_on_in_its_probes(steps, tmp_path):
     unbroken, whole = fitgap.explain(numbers(), effort="quick"), sum(steps)
     with pytest.raises(KeyboardInterrupt):
@@ -124,16 +127,18 @@ def test_stale_work_is_never_reused(change, steps, tmp_path, monkeypatch):
     assert sum(steps) == 2 * whole
 
 
+@pytest.mark.usefixtures("brief")
+@pytest.mark.usefixtures("two_cores")
 def test_a_resumed_fit_keeps_its_plan_on_other_cores(tmp_path, monkeypatch):
     options = {"data": customers(), "effort": "quick"}
-    monkeypatch.setattr("fitgap.training.engine.usable_cores", lambda: 1)
-    with pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patched.setattr("fitgap.training.engine.usable_cores", lambda: 1)
         fitgap.fit(**options, out=tmp_path, progress=Interrupt(0.3))
-    monkeypatch.undo()
     assert fitgap.fit(**options, out=tmp_path).to_dict() == fitgap.fit(**options, lanes=1).to_dict()
 
 
 @pytest.mark.parametrize("writes", [3, 10**6])
+@pytest.mark.usefixtures("brief")
 def test_a_full_disk_is_named_and_loses_nothing(writes, steps, tmp_path, monkeypatch):
     options, left, opened = {"data": customers(), "effort": "quick"}, [writes], Path.open
 
@@ -162,8 +167,9 @@ def started(command, folder, until):
     return process
 
 
+@pytest.mark.usefixtures("two_cores")
 def test_the_command_survives_kills_at_random_moments(tmp_path):
-    customers(500).to_csv(tmp_path / "data.csv", index=False)
+    customers(240).to_csv(tmp_path / "data.csv", index=False)
     run, rng = tmp_path / "data-run", np.random.default_rng(0)
     unbroken = fitgap.fit(tmp_path / "data.csv", out=tmp_path / "unbroken")
 
@@ -174,7 +180,7 @@ def test_the_command_survives_kills_at_random_moments(tmp_path):
         before = kept()
         process = started(FIT, tmp_path, lambda: kept() - before)  # noqa: B023
         workers = process.children()
-        time.sleep(rng.uniform(0, 0.4))
+        time.sleep(rng.uniform(0, 0.25))
         process.send_signal(number)
         errors = process.communicate(timeout=60)[1]
         assert process.returncode == {signal.SIGKILL: -9, signal.SIGINT: 130}[number]

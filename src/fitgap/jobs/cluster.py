@@ -30,7 +30,7 @@ class Cluster(Executor):
         self._ray, self.files = ray, list[str]()
         self._task = ray.remote(max_calls=0, max_retries=5)(_on_a_node)
         self._stored: dict[object, tuple[object, Any]] = {}
-        self._running: set[Any] = set()
+        self._running: dict[Any, Future[Any]] = {}
         resources = ray.cluster_resources()
         self.cpus, self.gpus = (int(resources.get(kind, 0)) for kind in ("CPU", "GPU"))
         self.on_gpus = bool(self.gpus)
@@ -63,13 +63,12 @@ class Cluster(Executor):
         parcel = self._once(own, lambda: Parcel.of([*self.files, *dict(own), *imported_files()]))
         packed = self._once(function, lambda: _packed(function))
         task = self._task.options(num_cpus=1, num_gpus=int(self.on_gpus))
-        self._running.add(
-            ref := task.remote(version(), parcel, packed, _packed(arguments), *shared)
-        )
-        outcome: Future[Any] = Future()
+        ref = task.remote(version(), parcel, packed, _packed(arguments), *shared)
+        outcome = self._running[ref] = Future[Any]()
 
         def settle(done: Future[bytes]) -> None:
-            self._running.discard(ref)
+            if self._running.pop(ref, None) is None:  # it was cancelled
+                return
             try:
                 error, value = cloudpickle.loads(done.result())
             except Exception as failure:
@@ -80,8 +79,11 @@ class Cluster(Executor):
         return outcome
 
     def cancel(self) -> None:
+        """Ray may take long to answer, so whoever waits is told at once."""
         for ref in list(self._running):
-            self._ray.cancel(ref, force=True)
+            if outcome := self._running.pop(ref, None):
+                outcome.set_exception(ClusterError("The job on Ray was cancelled."))
+                self._ray.cancel(ref, force=True)
 
 
 class ClusterError(InputError):

@@ -48,6 +48,7 @@ class Monitor:
             index.to(device),
             objective.labels(labels[index.numpy()]).to(device),
         )
+        self._spread = float(labels.std()) or 1.0
         self._history: list[list[tuple[float, ...]]] = [[] for _ in jobs]
         self._standings = [Standing() for _ in jobs]
         self._best: dict[int, Snapshot] = {}
@@ -121,7 +122,7 @@ class Monitor:
         if self._watched is None:
             return loss
         cost = self._watched.tuned_cost(predictions, self._truth[fold.val])
-        return (0 if np.isnan(cost) else cost) + _TIE_BREAK * loss / self._objective.target.spread
+        return (0 if np.isnan(cost) else cost) + _TIE_BREAK * loss / self._spread
 
     def results(self) -> list[Trained]:
         series = (tuple(zip(*history, strict=True)) for history in self._history)

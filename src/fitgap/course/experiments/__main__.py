@@ -1,4 +1,4 @@
-"""`python -m fitgap.course.experiments [FOLDER]` measures every lesson again."""
+"""`python -m fitgap.course.experiments [FOLDER [LESSON...]]` measures the lessons again."""
 
 import json
 import sys
@@ -27,7 +27,7 @@ def rounded(value: Any) -> Any:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     folder = Path(sys.argv[1]) if sys.argv[1:] else MEASURED
-    for lesson in LESSONS:
-        measured = rounded(import_module(f"{__package__}.{lesson.name}").measure())
+    for name in sys.argv[2:] or [lesson.name for lesson in LESSONS]:
+        measured = rounded(import_module(f"{__package__}.{name}").measure())
         lines = (f"{json.dumps(key)}: {json.dumps(each)}" for key, each in measured.items())
-        write_files(folder, {f"{lesson.name}.json": ("{" + ",\n".join(lines) + "}\n").encode()})
+        write_files(folder, {f"{name}.json": ("{" + ",\n".join(lines) + "}\n").encode()})

@@ -23,7 +23,7 @@ Strengths = dict[Effort, dict[str, tuple[float, ...]]]
 
 SMALLEST, _LARGEST_DEFAULT, LARGEST = 16, 48, 1024
 _BACKBONE_SIZE, _DETAILED_SIZE, _FEW_IMAGES = 224, 336, 3000
-_ENOUGH_TO_CHOOSE, _FEWEST_VARIED = 300, 60
+_ENOUGH_TO_CHOOSE, _FEWEST_VARIED, _FEWEST_STEPS = 300, 60, 30
 FROM_SCRATCH: Strengths = {
     "quick": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1,)},
     "standard": {"dropout": (0.2,), "weight_decay": (4,), "augmentation": (1.2, 1.8)},
@@ -70,7 +70,9 @@ def plan_from_scratch(data: Dataset[Pictures], effort: Effort, preset: str | Non
 
     def schedule(share: float, checks: int) -> Schedule:
         batch = 64 if max(share, 1) * seen >= 12_000 else 32
-        return Schedule(max(30, round(share * seen / batch)), batch, 0.003, checks, warmup=0.1)
+        return Schedule(
+            max(_FEWEST_STEPS, round(share * seen / batch)), batch, 0.003, checks, warmup=0.1
+        )
 
     # Width pays only in a long training, and only where there is as much to learn as in colour.
     grown = 1.5 if data.encoder.stored.channels == 3 and effort != "quick" else 1
