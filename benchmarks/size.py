@@ -46,7 +46,8 @@ def main(folder):
         if not data.exists():
             write(data)
         fit = "fit", data, "--effort", "quick", "--out", run
-        for command in (fit, ("predict", run, data, "--out", folder / "predictions.csv")):
+        predict = "predict", run, data, "--out", folder / "predictions.csv"
+        for command in (fit, predict) if data == table else (fit,):
             measured = measure(FITGAP, *command, watch_memory=True)
             figures = f"{measured.seconds:.0f} | {measured.peak_gb:.2f}"
             print(f"| {command[0]} {data.name} | {figures} |", flush=True)

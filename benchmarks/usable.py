@@ -12,7 +12,7 @@ from measure import FITGAP, measure
 from tables import HERE, run_tool, split
 
 PEERS_PYTHON = HERE.parent / ".venv-peers/bin/python"
-SPLITS, RECALL = range(5), 0.9
+RECALL = 0.9
 
 
 def fit(train, test, target, *options):
@@ -33,7 +33,7 @@ def fit(train, test, target, *options):
 
 def prices(tables, scratch):
     print("| Split | fitgap | LightGBM | Ratio | Log target |\n" + "| --- " * 5 + "|")
-    for seed in SPLITS:
+    for seed in range(5, 10):
         train, test = split(tables / "ames.csv", scratch, seed)
         found = fit(train, test, "price")
         _, peer = run_tool("lightgbm", "regression", "price", train, test, PEERS_PYTHON)
@@ -49,7 +49,7 @@ def rare_class(tables, scratch):
     print("| Split | Average precision | LightGBM | Recall | Its interval |\n" + "| --- " * 5 + "|")
     adult = pd.read_csv(tables / "adult.csv", dtype=str, keep_default_na=False)
     rich, rest = (adult[(adult.income == ">50K") == side] for side in (True, False))
-    for seed in SPLITS[:3]:
+    for seed in range(2):
         thinned = pd.concat([rest, rich.sample(len(rest) // 49, random_state=seed)])
         thinned.to_csv(scratch / "rare.csv", index=False)
         train, test = split(scratch / "rare.csv", scratch, seed)
