@@ -4,7 +4,7 @@ CURVES ?= ../shared/data/curves
 IMAGES ?= ../shared/data/images
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow course lint bench bench-images bench-logs bench-own bench-audit bench-explain bench-size bench-gpu
+.PHONY: install demo test test-slow docs course lint bench bench-images bench-logs bench-own bench-audit bench-explain bench-size bench-gpu
 
 install: .venv/.installed
 
@@ -35,6 +35,9 @@ test: install
 test-slow: install
 	$(BIN)/pytest -m slow
 
+docs: install
+	$(BIN)/python docs/write_api.py
+
 course: install
 	$(BIN)/python -m fitgap.course.experiments
 
@@ -47,6 +50,7 @@ lint: install
 bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/intervals.py
+	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/usable.py $(DATA)
 	$(BIN)/python benchmarks/tables.py $(DATA)
 

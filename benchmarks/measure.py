@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 FITGAP = Path(sys.executable).with_name("fitgap")
+PEERS_PYTHON = Path(__file__).parents[1] / ".venv-peers/bin/python"
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,24 @@
 """Fit one peer on a training table and write its test predictions. Runs in the peers' environment.
 
 Usage: peers.py PEER TASK TARGET TRAIN.csv TEST.csv OUT.npy
+Each peer is a function that returns what predicts.
 Class probabilities are written in the sorted order of the labels.
 """
 
 import copy
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 
-def lightgbm(x, y, test, classes):
+def lightgbm(x, y, classes):
     import lightgbm as lgb
     from sklearn.model_selection import KFold, StratifiedKFold
 
-    # LightGBM refuses some characters in column names.
-    x, test = (frame.set_axis(range(frame.shape[1]), axis=1) for frame in (x, test))
     folds = (StratifiedKFold if classes else KFold)(5, shuffle=True, random_state=0)
-    predictions = []
+    models = []
     for train, val in folds.split(x, y):
         model = (lgb.LGBMClassifier if classes else lgb.LGBMRegressor)(
             n_estimators=5000, learning_rate=0.04, subsample=0.75, subsample_freq=1, verbose=-1
@@ -29,23 +29,31 @@ def lightgbm(x, y, test, classes):
             eval_set=[(x.iloc[val], y[val])],
             callbacks=[lgb.early_stopping(100, verbose=False)],
         )
-        predictions.append(model.predict_proba(test) if classes else model.predict(test))
-    return np.mean(predictions, axis=0)
+        models.append(model.predict_proba if classes else model.predict)
+    return partial(averaged, models)
 
 
-def realmlp(x, y, test, classes):
+def averaged(models, rows):
+    return np.mean([predict(rows) for predict in models], axis=0)
+
+
+def realmlp(x, y, classes):
     from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
 
     medians = x.median(numeric_only=True)  # RealMLP accepts no missing numbers
-    x, test = x.fillna(medians), test.fillna(medians)
+    x = x.fillna(medians)
     common = {"n_cv": 5, "random_state": 0, "device": "cpu"}
     if classes:
         model = RealMLP_TD_Classifier(val_metric_name="cross_entropy", use_ls=False, **common)
-        return model.fit(x, y).predict_proba(test)
-    return RealMLP_TD_Regressor(**common).fit(x, y).predict(test)
+        return partial(filled, model.fit(x, y).predict_proba, medians)
+    return partial(filled, RealMLP_TD_Regressor(**common).fit(x, y).predict, medians)
 
 
-def optuna_mlp(x, y, test, classes):
+def filled(predict, medians, rows):
+    return predict(rows.fillna(medians))
+
+
+def optuna_mlp(x, y, classes):
     import optuna
     import torch
     from sklearn.model_selection import train_test_split
@@ -101,28 +109,45 @@ def optuna_mlp(x, y, test, classes):
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
     study.optimize(objective, n_trials=24)
-    with torch.no_grad():
-        outputs = trained[study.best_trial.number](encode(test))
-    return outputs.softmax(1).numpy() if classes else outputs[:, 0].numpy() * scale + shift
+
+    @torch.no_grad()
+    def predict(rows):
+        outputs = trained[study.best_trial.number](encode(rows))
+        return outputs.softmax(1).numpy() if classes else outputs[:, 0].numpy() * scale + shift
+
+    return predict
 
 
-def main(peer, task, target, train_path, test_path, out):
-    x, test = (
-        pd.read_csv(path, keep_default_na=False, na_values=[""]) for path in (train_path, test_path)
-    )
-    y, test = x.pop(target).to_numpy(), test.drop(columns=target)
-    for name in x.select_dtypes(exclude="number"):
-        levels = pd.CategoricalDtype(sorted(set(x[name].fillna("missing"))))
-        for frame in (x, test):
-            cells = frame[name].fillna("missing")
-            frame[name] = cells.where(cells.isin(levels.categories)).astype(levels)
-    classes = 0
+def read(path):
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+
+
+def as_in_training(columns, levels, rows):
+    """Columns are numbered, since LightGBM refuses some characters in their names."""
+    rows = rows[columns]
+    for name, kind in levels.items():
+        cells = rows[name].fillna("missing")
+        rows[name] = cells.where(cells.isin(kind.categories)).astype(kind)
+    return rows.set_axis([f"x{place}" for place in range(len(columns))], axis=1)
+
+
+def fit(peer, task, target, path):
+    """What encodes rows as they are read, and what predicts from those."""
+    x = read(path)
+    y, classes = x.pop(target).to_numpy(), 0
+    levels = {
+        name: pd.CategoricalDtype(sorted(set(x[name].fillna("missing"))))
+        for name in x.select_dtypes(exclude="number")
+    }
     if task == "classification":
         labels, y = np.unique(y, return_inverse=True)
         classes = len(labels)
-    fit = {"lightgbm": lightgbm, "realmlp": realmlp, "optuna": optuna_mlp}[peer]
-    np.save(out, fit(x, y if classes else y.astype(float), test, classes))
+    encode = partial(as_in_training, list(x), levels)
+    train = {"lightgbm": lightgbm, "realmlp": realmlp, "optuna": optuna_mlp}[peer]
+    return encode, train(encode(x), y if classes else y.astype(float), classes)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    *training, test, out = sys.argv[1:]
+    encode, predict = fit(*training)
+    np.save(out, predict(encode(read(test))))

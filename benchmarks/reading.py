@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import FITGAP, measure
+from measure import FITGAP, PEERS_PYTHON, measure
 
 WRITE = """
 import math, sys
@@ -49,9 +49,7 @@ def many_scalars(folder, python):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--peers-python", default=Path(__file__).parents[1] / ".venv-peers/bin/python"
-    )
+    parser.add_argument("--peers-python", default=PEERS_PYTHON)
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
         cold_start(Path(one))
         many_scalars(Path(other), parser.parse_args().peers_python)

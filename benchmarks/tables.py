@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-from measure import FITGAP, measure
+from measure import FITGAP, PEERS_PYTHON, measure
 
 HERE = Path(__file__).parent
 PEERS = ("lightgbm", "realmlp", "optuna")
@@ -72,7 +72,7 @@ def main():
     parser.add_argument("--tables", nargs="+", help="default: all")
     parser.add_argument("--tools", nargs="+", default=[*EFFORTS, *PEERS])
     parser.add_argument("--split-seed", type=int, default=0)
-    parser.add_argument("--peers-python", default=HERE.parent / ".venv-peers/bin/python")
+    parser.add_argument("--peers-python", default=PEERS_PYTHON)
     options = parser.parse_args()
     index, results = json.loads((options.folder / "index.json").read_text()), []
     for name in options.tables or sorted(index):

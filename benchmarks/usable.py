@@ -8,10 +8,9 @@ from pathlib import Path
 import pandas as pd
 from sklearn.metrics import average_precision_score, root_mean_squared_error
 
-from measure import FITGAP, measure
-from tables import HERE, run_tool, split
+from measure import FITGAP, PEERS_PYTHON, measure
+from tables import run_tool, split
 
-PEERS_PYTHON = HERE.parent / ".venv-peers/bin/python"
 RECALL = 0.9
 
 

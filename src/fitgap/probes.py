@@ -27,6 +27,17 @@ from fitgap.study.probes import more_data as _more_data
 from fitgap.study.probes import weights as _weights
 from fitgap.study.probes.subject import Subject
 
+__all__ = [
+    "bias_variance",
+    "capacity",
+    "co_adaptation",
+    "memorising",
+    "more_data",
+    "reliance",
+    "stop_or_decay",
+    "weights",
+]
+
 Found = TypeVar("Found")
 
 _FEWEST_ROWS = 10

@@ -1,4 +1,5 @@
 import os
+import signal
 import time
 
 import pytest
@@ -42,3 +43,14 @@ def test_a_failure_in_a_worker_is_raised_here(ready):
 
     with pytest.raises(ZeroDivisionError):
         share_out(work, range(8), ready, lambda *_: None, print)
+
+
+def test_the_chunk_of_a_killed_worker_is_done_here(ready):
+    def work(chunk, advance, parent=os.getpid()):  # noqa: B008
+        if os.getpid() != parent:
+            os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(0.05)
+        return chunk
+
+    share_out(work, range(8), ready, lambda *_: None, (kept := {}).__setitem__)
+    assert kept == {chunk: chunk for chunk in range(8)}

@@ -75,10 +75,8 @@ class Explanation(Explained):
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Write the report and the result to a new or empty folder, or over an earlier one."""
         EXPLANATION.check(folder := Path(out).expanduser())
-        page, values = (
-            views.render_explanation(self, self.next_steps),
-            json.dumps(self.to_dict(), indent=1),
-        )
+        page = views.render_explanation(self, self.next_steps)
+        values = json.dumps(self.to_dict(), indent=1)
         with locked(folder):
             write_files(
                 folder,

@@ -20,9 +20,9 @@ from fitgap.data.samples import SampleEncoder
 from fitgap.data.target import Target
 from fitgap.errors import InputError
 from fitgap.scores.decisions import Decision
-from fitgap.study.images.families import altered
 from fitgap.training.backbone import PREFIX, Architecture, Backbone
 from fitgap.training.ensemble import Ensemble, Team
+from fitgap.training.networks.base import altered
 from fitgap.training.networks.convolutional import ConvNet
 from fitgap.training.networks.head import Head
 from fitgap.training.networks.own.factory import Build, Factory

@@ -49,12 +49,10 @@ def plan_fit(
         else [asked.drop]
     )
     dropped = tuple(str(name) for name in names if name is not None)
-    task, seed, preset, size = (
-        asked.task or (own.task if own else None),
-        asked.seed,
-        asked.images,
-        asked.image_size,
-    )
+    task = asked.task or (own.task if own else None)
+    seed = asked.seed
+    preset = asked.images
+    size = asked.image_size
 
     dataset: Dataset[Any]
     if own and isinstance(data, Labelled):

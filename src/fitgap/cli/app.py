@@ -16,8 +16,8 @@ from fitgap.cli.export import export
 from fitgap.cli.fit import demo, fit
 from fitgap.cli.learn import learn
 from fitgap.cli.predict import predict
+from fitgap.cli.progress import tell
 from fitgap.errors import InputError
-from fitgap.wording import printable
 
 app = typer.Typer(
     help="Find out whether a network overfits, fix it, and see which fix did the work.",
@@ -37,14 +37,10 @@ def main() -> None:
     gc.set_threshold(200_000)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _tell("Warning", message)
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
             app(prog_name="fitgap")
     except InputError as error:
-        _tell("Error", error)
+        tell(f"Error: {error}")
         sys.exit(2)
     finally:
         gc.freeze()  # spares half a second of collecting torch's objects on the way out
-
-
-def _tell(kind: str, message: object) -> None:
-    print(f"{kind}: {printable(str(message))}", file=sys.stderr)

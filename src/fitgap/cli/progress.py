@@ -1,5 +1,6 @@
-"""Progress with the time left, on standard error."""
+"""What goes to standard error: messages, and progress with the time left."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,13 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
+from fitgap.wording import printable
+
 _WORTH_A_LINE, _BETWEEN_LINES, _SETTLING = 60, 60, 5  # seconds
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 class Clock:

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from typer import Exit
 
-from fitgap.cli.progress import progress_bar
+from fitgap.cli.progress import progress_bar, tell
 from fitgap.errors import InputError
 from fitgap.findings import Finding
-from fitgap.wording import printable
 
 if TYPE_CHECKING:
     from fitgap.jobs.folders import Kind
@@ -22,7 +21,8 @@ if TYPE_CHECKING:
 def studying(kind: "Kind", name: str, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Gives the options with `out` settled, and with what shows progress and advice."""
     from fitgap.jobs.folders import has_work, working_in, working_in_one_named
-    from fitgap.jobs.workers import workers_for
+    from fitgap.jobs.workers import spare_process, workers_for
+    from fitgap.report import vega
 
     given = {key: each for key, each in options.items() if key not in ("ray", "lanes")}
     command = json.dumps(given, default=lambda each: str(each) if isinstance(each, Path) else "")
@@ -30,9 +30,9 @@ def studying(kind: "Kind", name: str, options: dict[str, Any]) -> Iterator[dict[
     place = working_in(out.expanduser(), kind) if out else working_in_one_named(name, kind, command)
     # The workers import torch while this process does.
     workers = nullcontext() if options.get("ray") else workers_for("fitgap.training.engine")
-    with place as folder, workers:
+    with place as folder, workers, spare_process(vega.__name__) as spare, vega.drawing_in(spare):
         if has_work(folder):
-            _tell(f"Going on with what still applies of the unfinished work in {folder}.")
+            tell(f"Going on with what still applies of the unfinished work in {folder}.")
         try:
             with (
                 progress_bar() as progress,
@@ -40,7 +40,7 @@ def studying(kind: "Kind", name: str, options: dict[str, Any]) -> Iterator[dict[
             ):  # a user's model may print
                 yield options | {"out": folder, "progress": progress, "advise": _advise}
         except KeyboardInterrupt:
-            _tell("Stopped." + " Run the same command to go on from here." * has_work(folder))
+            tell("Stopped." + " Run the same command to go on from here." * has_work(folder))
             raise Exit(130) from None
 
 
@@ -59,9 +59,5 @@ def _strengths(given: list[str]) -> dict[str, float]:
 
 
 def _advise(finding: Finding) -> None:
-    _tell(f"Advice: {finding.message}")
-    _tell(finding.fix)
-
-
-def _tell(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    tell(f"Advice: {finding.message}")
+    tell(finding.fix)

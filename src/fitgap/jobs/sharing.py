@@ -3,7 +3,14 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from typing import Any, TypeVar
 
 from fitgap.jobs import workers
@@ -57,6 +64,9 @@ def share_out(
                         idle_workers += done.exception() is None
                         continue
                     index = running.pop(done)
+                    if done is not local and isinstance(done.exception(), BrokenExecutor):
+                        waiting.appendleft(index)  # a worker was killed, so go on without it
+                        continue
                     keep(chunks[index], done.result())
                     idle_workers += done is not local
                     credit(index, 1.0)

@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
@@ -61,7 +61,11 @@ def start_workers(module: str, needed: object = None) -> list[Future[Any]]:
 
 def submit(function: Callable[..., object], *arguments: object) -> Future[Any]:
     assert _pool is not None, "start_workers comes first"
-    future: Future[Any] = _pool.submit(function, *arguments)
+    future = Future[Any]()
+    try:
+        future = _pool.submit(function, *arguments)
+    except BrokenExecutor as error:
+        future.set_exception(error)
     return future
 
 
@@ -78,6 +82,16 @@ def workers_for(module: str) -> Iterator[list[Future[Any]]]:
         yield start_workers(module)
     finally:
         stop_workers()
+
+
+@contextmanager
+def spare_process(module: str) -> Iterator[Executor]:
+    """One more, outside the pool, that has imported `module`."""
+    process = loky.ProcessPoolExecutor(1, initializer=_prepare, initargs=(module,))
+    try:
+        yield process
+    finally:
+        process.shutdown(kill_workers=True)
 
 
 @contextmanager

@@ -51,10 +51,8 @@ class Errors:
 
 def fit_polynomial(x: ArrayLike, t: ArrayLike, order: int, penalty: float = 0.0) -> Polynomial:
     """Minimises SSE/2 + penalty/2 * |w|², the constant included. Of many, the shortest w."""
-    (x, t), degree = (
-        problem(x, t, axes=1),
-        int(counts(floats(order, "The order", 0), "The order")[0]),
-    )
+    (x, t) = problem(x, t, axes=1)
+    degree = int(counts(floats(order, "The order", 0), "The order")[0])
     penalties = np.full(min(degree, _HIGHEST_ORDER) + 1, floats(penalty, "The penalty", 0, least=0))
     unstable = InputError(f"Order {degree} is too high for these x. Scale them to about -1 to 1.")
     with np.errstate(over="ignore"):

@@ -35,10 +35,8 @@ def counts(values: Any, name: str, least: int = 0) -> NDArray[np.int64]:
 
 
 def problem(inputs: ArrayLike, targets: ArrayLike, axes: int = 2) -> tuple[Floats, Floats]:
-    x, y = (
-        floats(inputs, "X" if axes == 2 else "x", axes),
-        floats(targets, "The target", *{1, axes}),
-    )
+    x = floats(inputs, "X" if axes == 2 else "x", axes)
+    y = floats(targets, "The target", *{1, axes})
     if len(x) != len(y):
         raise InputError(f"There are {len(x):,} inputs but {len(y):,} targets.")
     return x, y

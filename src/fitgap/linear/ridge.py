@@ -85,17 +85,23 @@ def _left_out_errors(
     """
     rows, totals = len(targets), np.zeros(lost.shape[1])
     has_rest = len(parts.values) + intercept < rows  # directions that no weight can reach
-    size, pulls = max(256, _BLOCK // max(lost.shape)), [lost * each[:, None] for each in along.T]
+    # A last row of ones lets each product add what is the same at every penalty.
+    ones = np.ones((1, lost.shape[1]))
+    slacks, *pulls = (
+        np.vstack([each, ones]) for each in (lost, *(lost * a[:, None] for a in along.T))
+    )
+    size = max(256, _BLOCK // max(lost.shape))
     for start in range(0, rows, size):
         left = parts.left(block := slice(start, start + size))
-        squared = left * left
-        slack = squared @ lost
         unreached = (targets[block] - left @ along) * has_rest
+        left = np.column_stack([left, np.zeros(len(left))])
+        squared = left * left
         if has_rest:
-            slack += (1 - intercept / rows - squared @ np.ones((len(lost), 1))).clip(0)
+            squared[:, -1] = (1 - intercept / rows - squared @ np.ones(len(slacks))).clip(0)
+        slack = squared @ slacks
         for output, pull in enumerate(pulls):
+            left[:, -1] = unreached[:, output]
             residuals = left @ pull
-            residuals += unreached[:, output, None]
             with np.errstate(divide="ignore", invalid="ignore"):
                 residuals /= slack
             totals += np.einsum("ij,ij->j", residuals, residuals)

@@ -50,11 +50,9 @@ def _tall(x: Floats, mean: Floats | None) -> Spectrum | None:
     if squares[0] * _WORST_GRAM < squares[-1] + len(x) * np.sum((shift / sizes) ** 2):
         return None
     _check_sizes(sizes)
-    values, rotation, right = (
-        np.sqrt(squares) * sizes,
-        vectors / np.sqrt(squares) / sizes[:, None],
-        vectors,
-    )
+    values = np.sqrt(squares) * sizes
+    rotation = vectors / np.sqrt(squares) / sizes[:, None]
+    right = vectors
     if not are_alike:
         order = np.argsort(-sizes)  # LAPACK keeps the small values best with the largest first
         turn, values, rows = np.linalg.svd((vectors * np.sqrt(squares) * sizes[:, None])[order].T)
@@ -75,10 +73,8 @@ def _wide(x: Floats, mean: Floats | None) -> Spectrum | None:
         gram -= gram.mean(axis=0)
         gram -= gram.mean(axis=1, keepdims=True)
     squares, vectors = np.linalg.eigh(gram)
-    squares, left = (
-        squares[mean is not None :],
-        vectors[:, mean is not None :],
-    )  # centring costs one
+    squares = squares[mean is not None :]
+    left = vectors[:, mean is not None :]
     if not len(squares) or squares[0] * _WORST_GRAM <= squares[-1] + offset:
         return None
     values = np.sqrt(squares)

@@ -33,10 +33,8 @@ def waterfall(study: Study, key: str) -> Chart:
     lines = dict(study.attribution[key])
     start = "baseline"
     if calibration_is_off_scale(study, key):
-        start, level = (
-            "calibrated",
-            level + (1 if metric.rises else -1) * lines.pop("calibration").gain,
-        )
+        start = "calibrated"
+        level = level + (1 if metric.rises else -1) * lines.pop("calibration").gain
     steps = [
         vega.Step(sentences.label(name), line.gain, line.interval, line.reading)
         for name, line in lines.items()

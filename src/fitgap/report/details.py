@@ -11,10 +11,10 @@ from fitgap.wording import readable
 _MOST_SHOWN = 12  # classes
 
 
-def share(found: Share, with_interval: bool = True) -> str:
+def share(found: Share) -> str:
     if found.value is None:
         return "undefined"
-    return f"{found.value:.0%}" + " ({:.0%} to {:.0%})".format(*found.interval) * with_interval
+    return "{:.0%} ({:.0%} to {:.0%})".format(found.value, *found.interval)
 
 
 def summary(study: Study) -> str:

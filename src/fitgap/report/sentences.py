@@ -140,9 +140,10 @@ def treatment(study: Study) -> str:
 
 
 def next_step(study: Study) -> str:
+    key = headline(study)
+
     def cost(scores: dict[str, float]) -> float:
-        value = scores[headline(study)]
-        return 1 - value if study.metrics[headline(study)].rises else value
+        return 1 - scores[key] if study.metrics[key].rises else scores[key]
 
     final, constant, linear = map(cost, (study.final.test, *study.references.values()))
     if any(finding.severity == "fault" for finding in study.findings):

@@ -1,6 +1,8 @@
 """What all Vega-Lite charts share. A user's text enters only as a label, which is drawn as text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import vl_convert
@@ -8,14 +10,8 @@ from markupsafe import Markup
 
 Chart = dict[str, Any]
 
-BLUE, ORANGE, GREEN, RED, GREY, INK = (
-    "#2b6cb0",
-    "#dd6b20",
-    "#2f855a",
-    "#c53030",
-    "#a0aec0",
-    "#2d3748",
-)
+BLUE, ORANGE, GREEN, RED = "#2b6cb0", "#dd6b20", "#2f855a", "#c53030"
+GREY, INK = "#a0aec0", "#2d3748"
 _CONFIG = {
     "font": "Helvetica, Arial, sans-serif",
     "view": {"stroke": None},
@@ -28,6 +24,7 @@ _CONFIG = {
     },
     "legend": {"orient": "top", "title": None, "labelFontSize": 12},
 }
+_ahead: list[Executor] = []
 
 
 def number(field: str, title: str, **scale: object) -> Chart:
@@ -100,4 +97,22 @@ def waterfall(
 
 
 def svg(spec: Chart) -> Markup:
-    return Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    for process in _ahead:
+        with suppress(BrokenExecutor):
+            return Markup(process.submit(_drawn, spec).result())
+    return Markup(_drawn(spec))
+
+
+@contextmanager
+def drawing_in(process: Executor) -> Iterator[None]:
+    """A first chart takes half a second and holds Python's lock, so one is drawn ahead, there."""
+    process.submit(_drawn, {"mark": "point"})
+    _ahead.append(process)
+    try:
+        yield
+    finally:
+        _ahead.remove(process)
+
+
+def _drawn(spec: Chart) -> str:
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])

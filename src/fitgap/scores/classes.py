@@ -33,9 +33,14 @@ def f1(positive: int | None) -> Joint:
 
 def balanced_accuracy(positive: int | None) -> Joint:
     """The mean recall of all classes, whichever is positive."""
-    kind = {"rises": True, "is_rate": True, "decides": True}
-    of_subsets = partial(_over_classes, _recall, None)
-    return Joint(name="balanced accuracy", **kind, tune=_as_if_balanced, of_subsets=of_subsets)  # type: ignore[arg-type]
+    return Joint(
+        name="balanced accuracy",
+        rises=True,
+        is_rate=True,
+        decides=True,
+        tune=_as_if_balanced,
+        of_subsets=partial(_over_classes, _recall, None),
+    )
 
 
 def _over_classes(

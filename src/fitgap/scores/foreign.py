@@ -75,10 +75,8 @@ class _Scoring:
         model, wanted = _Regressor(), truth
         if len(self.labels):
             model, wanted = _Classifier(), self.labels[truth.astype(np.intp)]
-            model.classes_, predictions = (
-                np.sort(self.labels),
-                predictions[:, np.argsort(self.labels)],
-            )
+            model.classes_ = np.sort(self.labels)
+            predictions = predictions[:, np.argsort(self.labels)]
         with warnings.catch_warnings(action="ignore"):  # of scores that a subset leaves undefined
             return np.array([self._one(model, predictions[rows], wanted[rows]) for rows in kept])
 

@@ -107,3 +107,7 @@ ERROR_RATE = RowMean(name="error rate", of_rows=_misses, is_rate=True, decides=T
 RMSE = RowMean(name="RMSE", of_rows=_squares, finish=np.sqrt)
 MAE = RowMean(name="MAE", of_rows=_distances)
 RMSLE = RowMean(name="RMSLE", of_rows=_squares_of_logs, finish=np.sqrt)
+
+
+def usual_loss(classifies: bool) -> Metric:
+    return LOG_LOSS if classifies else RMSE

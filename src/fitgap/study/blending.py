@@ -8,7 +8,7 @@ import numpy as np
 
 from fitgap.attribution.intervals import Values
 from fitgap.data.dataset import Dataset
-from fitgap.scores.metrics import LOG_LOSS, RMSE, Metric
+from fitgap.scores.metrics import Metric
 from fitgap.study.trials import Trial, Trials
 from fitgap.training.ensemble import Ensemble
 
@@ -35,7 +35,7 @@ def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble
     ]
     labels = np.concatenate([data.train.labels[fold.val] for fold in folds])
     # Greedy picks find trials that complement each other, but chase noise; merit steadies them.
-    shares = (_greedy(pool, _metric(trials), labels) + _by_merit(pool)) / 2
+    shares = (_greedy(pool, trials.metric, labels) + _by_merit(pool)) / 2
     kept = np.flatnonzero(shares >= _SMALLEST_SHARE)
     teams, shares = [pool[index].team for index in kept], shares[kept] / shares[kept].sum()
 
@@ -50,7 +50,7 @@ def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble
 def best_share(new: Trial, old: Trial, trials: Trials, data: Dataset[Any]) -> float:
     """Of `new` in a blend of the two, in quarters, by out-of-fold loss."""
     labels = np.concatenate([data.train.labels[fold.val] for fold in data.folds.final])
-    loss, ours, theirs = _metric(trials), new.out_of_fold, old.out_of_fold
+    loss, ours, theirs = trials.metric, new.out_of_fold, old.out_of_fold
     shares = 0.0, 0.25, 0.5, 0.75, 1.0
     losses = [loss.tuned_cost(s * ours + (1 - s) * theirs, labels) for s in shares]
     return shares[int(np.nan_to_num(losses, nan=np.inf).argmin())]
@@ -71,8 +71,3 @@ def _by_merit(pool: Sequence[Trial]) -> Values:
     costs = np.array([trial.val_cost for trial in pool])
     merits: Values = (1 + (costs - costs.min()) / max(abs(costs.min()), 1e-100)) ** (-1 / _FADE)
     return merits / float(merits.sum())
-
-
-def _metric(trials: Trials) -> Metric:
-    setting = trials.setting
-    return setting.watched or (LOG_LOSS if setting.objective.target.classes else RMSE)

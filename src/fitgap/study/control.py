@@ -8,8 +8,8 @@ from typing import Any
 
 from fitgap.errors import InputError, check_choice
 from fitgap.remedies.recipe import REMEDIES
-from fitgap.study.images.families import altered
 from fitgap.study.plan import Plan
+from fitgap.training.networks.base import altered
 
 _RANGES = {
     "dropout": "the share dropped, from 0 to below 1",

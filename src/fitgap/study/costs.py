@@ -26,10 +26,8 @@ def _largest(plan: Plan) -> Candidate:
 
 
 def _likely_jobs(data: Dataset[Any], plan: Plan) -> int:
-    folds, recipes = (
-        data.folds,
-        len(plan.rates or plan.networks) + len(plan.sweep) + (4 if plan.images else 6),
-    )
+    folds = data.folds
+    recipes = len(plan.rates or plan.networks) + len(plan.sweep) + (4 if plan.images else 6)
     switched = 4 if plan.images else 8
     longer = (plan.final_steps or plan.schedule.steps) / plan.schedule.steps
     return recipes * len(folds.search) + round(

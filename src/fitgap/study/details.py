@@ -156,8 +156,9 @@ def number_details(data: Dataset[Any], test: Values) -> NumberDetails:
 
 
 def threshold_findings(details: ClassDetails | NumberDetails) -> Iterator[Finding]:
-    threshold = details.threshold if isinstance(details, ClassDetails) else None
-    if threshold and threshold.validation["precision"] < threshold.asked.get("precision", 0):
+    if not (isinstance(details, ClassDetails) and (threshold := details.threshold)):
+        return
+    if threshold.validation["precision"] < threshold.asked.get("precision", 0):
         yield Finding(
             "precision_out_of_reach",
             "fault",
@@ -165,8 +166,7 @@ def threshold_findings(details: ClassDetails | NumberDetails) -> Iterator[Findin
             f"The nearest, which is in use, gave {threshold.validation['precision']:.0%}.",
             "Ask for less, or add rows or more telling columns.",
         )
-    for name, wish in threshold.asked.items() if threshold else ():
-        assert threshold
+    for name, wish in threshold.asked.items():
         rows = threshold.positives if name == "recall" else threshold.flagged
         if rows < max(_FEW_TO_PROMISE, wish / max(1 - wish, 1e-3)):
             yield Finding(
@@ -194,10 +194,8 @@ def _calibration(predictions: Values, labels: Values, positive: int | None) -> t
     """Bins hold equal shares of the probability, so that a rare class is not lost in the first."""
     judged = predictions.argmax(axis=1) if positive is None else np.full(len(labels), positive)
     beliefs = predictions[np.arange(len(labels)), judged]
-    order, count = (
-        np.argsort(beliefs, kind="stable"),
-        int(np.clip(beliefs.sum() // _ROWS_A_BIN, 4, _MOST_BINS)),
-    )
+    order = np.argsort(beliefs, kind="stable")
+    count = int(np.clip(beliefs.sum() // _ROWS_A_BIN, 4, _MOST_BINS))
     cuts = np.searchsorted(beliefs[order].cumsum(), np.arange(1, count) / count * beliefs.sum())
     bins = (rows for rows in np.split(order, cuts) if len(rows))
     return tuple(

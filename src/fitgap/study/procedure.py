@@ -96,7 +96,6 @@ def run_study(
         findings=(*threshold_findings(details), *goal.findings(data), *data.findings),
         trainings=len(trials) + (images.trainings if images else 0),
         members=len(model.teams) * len(folds),
-        seed=planned.seed,
         plan=replace(planned, lanes=trials.spread.lanes),
         images=images.record(winner, model, scored.predictions) if images else None,
     )
@@ -127,10 +126,8 @@ def _begin(
     """With the rows to search on, the scale of the target and the learning rate settled."""
     data, plan = searching_on_a_sample(data, plan, seed)
     limits.check_memory(costs.memory(data, plan), f"Fitting {data.name}")
-    watched, code = (
-        goal.watched if goal else None,
-        getattr(plan.networks[0], "code", None),
-    )  # a user's
+    watched = goal.watched if goal else None
+    code = getattr(plan.networks[0], "code", None)  # a user's
     compute = compute.of_a_study(data.target, data.train, data.folds, plan, code, watched, seed)
     setting = replace(costs.setting_for(data, plan, seed, compute), watched=watched)
     trials = Trials(

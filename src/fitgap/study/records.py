@@ -139,7 +139,6 @@ class Study:
     findings: tuple[Finding, ...]
     trainings: int
     members: int
-    seed: int
     plan: Planned
     images: ImageStudy | None
 
@@ -155,7 +154,7 @@ class Study:
             key: plain["target"][key] for key in ("name", "classes", "reason", "bounds")
         }
         plain["target"]["log"] = self.target.offset is not None
-        return {"task": self.target.task, **plain}
+        return {"task": self.target.task, "seed": self.plan.seed, **plain}
 
 
 def _only_plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:

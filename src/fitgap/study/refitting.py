@@ -1,7 +1,6 @@
 """The final model again, on every row. Nothing is left to score it on."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -25,9 +24,7 @@ def refitted(subject: Subject, model: Ensemble, backbone: Backbone | None) -> En
 
     def again(team: Team) -> Team:
         assert team.trained_by
-        start: dict[str, Any] = {}
-        if backbone and isinstance(team.network, Tuned):
-            start = {name: weight.numpy() for name, weight in backbone.weights.items()}
+        start = backbone.arrays if backbone and isinstance(team.network, Tuned) else {}
         trials = subject.trials.varied(examples=every, start=start)
         (trial,) = trials.run("Refitting on every row", [Candidate(*team.trained_by)], folds)
         return replace(team, weights=trial.team.weights, held_out=())

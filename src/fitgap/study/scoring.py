@@ -61,10 +61,8 @@ class Scoring:
         values: dict[str, dict[Combination, Values]] = {key: {} for key in scorers}
         for on, trial in combinations.items():
             outputs = self._outputs(team := trial.team, data.test.inputs)
-            predictions, suited = (
-                self._objective.predictions(outputs, team.temperatures),
-                self._suited(team),
-            )
+            predictions = self._objective.predictions(outputs, team.temperatures)
+            suited = self._suited(team)
             for key, scorer in scorers.items():
                 values[key][on] = scorer.singles(predictions, suited[key])
             if not on:

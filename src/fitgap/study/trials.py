@@ -12,6 +12,7 @@ from fitgap.curves.history import Curves
 from fitgap.data.columns import Rows
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
+from fitgap.scores.metrics import Metric, usual_loss
 from fitgap.study.meter import Meter
 from fitgap.training import chunks, engine
 from fitgap.training.engine import Spread
@@ -120,6 +121,11 @@ class Trials:
 
     def __len__(self) -> int:
         return len(self._trained)
+
+    @property
+    def metric(self) -> Metric:
+        """What makes the choices."""
+        return self.setting.watched or usual_loss(bool(self.setting.objective.target.classes))
 
     def varied(self, **changes: Any) -> "Trials":
         """New trials, under another setting."""

@@ -18,7 +18,7 @@ from fitgap.data.images.inputs import PLAIN, Pictures
 from fitgap.errors import InputError
 from fitgap.jobs.store import Store
 from fitgap.training.hardware import training_dtype
-from fitgap.training.networks.base import Weights
+from fitgap.training.networks.base import Arrays, Weights
 from fitgap.training.networks.views import Pixels
 
 PREFIX = "backbone."
@@ -56,6 +56,11 @@ class Architecture:
 class Backbone:
     architecture: Architecture
     weights: Weights
+
+    @property
+    def arrays(self) -> Arrays:
+        """For tuning to start from."""
+        return {name: weight.numpy() for name, weight in self.weights.items()}
 
     @torch.no_grad()
     def embed(

@@ -29,12 +29,10 @@ class Checkpoint:
     def __init__(
         self, store: Store, weights: Weights, optimiser: PopulationOptimiser, monitor: Monitor
     ) -> None:
-        self._store, self._weights, self._optimiser, self._monitor = (
-            store,
-            weights,
-            optimiser,
-            monitor,
-        )
+        self._store = store
+        self._weights = weights
+        self._optimiser = optimiser
+        self._monitor = monitor
         self._device, self._start = next(iter(weights.values())).device, time.monotonic()
         self._due = self._start + _SHORTEST_WAIT
 

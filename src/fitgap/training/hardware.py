@@ -61,10 +61,8 @@ def dtype_for(network: Network, device: torch.device) -> torch.dtype:
 def repeatable() -> Iterator[None]:
     """cuDNN would otherwise pick kernels whose sums differ from run to run."""
     cudnn = torch.backends.cudnn
-    before, (cudnn.benchmark, cudnn.deterministic) = (
-        (cudnn.benchmark, cudnn.deterministic),
-        (False, True),
-    )
+    before = cudnn.benchmark, cudnn.deterministic
+    cudnn.benchmark, cudnn.deterministic = False, True
     try:
         yield
     finally:

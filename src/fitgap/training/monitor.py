@@ -44,10 +44,8 @@ class Monitor:
         val = pad_sequence([torch.from_numpy(fold.val) for fold in folds], batch_first=True)
         sample = torch.from_numpy(np.stack([samples[fold] for fold in folds]))
         index, self._truth, self._watched = torch.cat([sample, val], dim=1), labels, watched
-        self._index, self._labels = (
-            index.to(device),
-            objective.labels(labels[index.numpy()]).to(device),
-        )
+        self._index = index.to(device)
+        self._labels = objective.labels(labels[index.numpy()]).to(device)
         self._spread = float(labels.std()) or 1.0
         self._history: list[list[tuple[float, ...]]] = [[] for _ in jobs]
         self._standings = [Standing() for _ in jobs]
@@ -63,11 +61,9 @@ class Monitor:
         self._history, self._standings, self._best = state
 
     def check(self, weights: Weights, step: int, dtype: torch.dtype) -> None:
-        network, schedule, objective = (
-            self._jobs[0].network,
-            self._jobs[0].schedule,
-            self._objective,
-        )
+        network = self._jobs[0].network
+        schedule = self._jobs[0].schedule
+        objective = self._objective
         outputs = evaluate(network, weights, self._rows, self._index, dtype, self._size)
         goals = objective.goals(self._labels, outputs.dtype)
         cut, rule = _TRAINING_SAMPLE, Rule(schedule.patience)

@@ -73,7 +73,7 @@ class Objective:
 
     def calibrated(self, outputs: Tensor, temperatures: Tensor) -> Tensor:
         scaled = (outputs / temperatures[:, None, None]).double()
-        return scaled.softmax(2) if self.target.classes else self.numbers(scaled)
+        return scaled.mT.softmax(1).mT if self.target.classes else self.numbers(scaled)
 
     def numbers(self, outputs: Tensor) -> Tensor:
         """In the target's units."""

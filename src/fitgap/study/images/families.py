@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,8 +16,7 @@ from fitgap.study.records import Family
 from fitgap.study.trials import Candidate, Trial, Trials
 from fitgap.training.ensemble import Team
 from fitgap.training.jobs import Schedule
-
-Changed = TypeVar("Changed")
+from fitgap.training.networks.base import altered
 
 # No network needs training to cope with these if the labels really are invariant to them.
 _SYMMETRIES = ("mirror", "turn")
@@ -70,10 +68,6 @@ def audition(
         unproven = found.reading == "did no clear harm" and name not in (*usual, *_SYMMETRIES)
         verdicts[name] = replace(found, reading="did not help") if unproven else found
     return tuple(verdicts[name] for name in names)
-
-
-def altered(network: Changed, **changes: Any) -> Changed:
-    return replace(network, **changes)  # type: ignore[type-var]
 
 
 def _judged(name: str, before: Values, after: Values) -> Family:

@@ -10,12 +10,13 @@ from fitgap.data.images.inputs import PLAIN, Pictures
 from fitgap.seeding import stream
 from fitgap.study.blending import best_share, blended_model
 from fitgap.study.images import exhibits
-from fitgap.study.images.families import altered, with_suited_families
+from fitgap.study.images.families import with_suited_families
 from fitgap.study.plan import ImagePlan, Plan
 from fitgap.study.records import BackboneUse, Family, ImageStudy
 from fitgap.study.trials import Trial, Trials
 from fitgap.training import chunks
 from fitgap.training.ensemble import Ensemble
+from fitgap.training.networks.base import altered
 from fitgap.training.networks.head import Head
 from fitgap.training.networks.tuned import Tuned
 from fitgap.training.networks.views import views_to_average
@@ -128,8 +129,7 @@ class ImageSteps:
         # On features the strength was a chance; on pixels it is the presets' own.
         strength = dict(finalist.schedule.fixed).get("augmentation", float(bool(network.families)))
         recipe = replace(candidate.recipe, augmentation=strength)
-        start = {name: weight.numpy() for name, weight in backbone.weights.items()}
-        trials = self._trials.varied(start=start)
+        trials = self._trials.varied(start=backbone.arrays)
         folds = self._data.folds.final
         (trial,) = trials.run("Tuning the backbone", [candidate.using(recipe)], folds)
         trial, self.trainings = trial.with_better_stopping(), len(trials)
@@ -143,10 +143,8 @@ class ImageSteps:
 
     def _embed(self, pictures: Pictures, views: tuple[str, ...]) -> None:
         assert self._plan.backbone
-        meter, each = (
-            self._trials.meter,
-            chunks.forward_work(self._plan.backbone.architecture.products),
-        )
+        meter = self._trials.meter
+        each = chunks.forward_work(self._plan.backbone.architecture.products)
         meter.allow_for(each * len(pictures) * len(views))
         self._plan.backbone.embed(
             pictures,

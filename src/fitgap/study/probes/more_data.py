@@ -54,7 +54,7 @@ def more_data(subject: Subject, goal: float | None = None) -> MoreData:
     means = losses.mean(axis=1, keepdims=True)
     falls = np.diff((np.log(means) + losses / means)[::-1], axis=0)  # to first order, by fold
     errors = falls.std(axis=1, ddof=1) / len(subject.folds) ** 0.5
-    fitted = Curve.after(falls.mean(axis=1), errors, stream(study.seed, "curve"))
+    fitted = Curve.after(falls.mean(axis=1), errors, stream(study.plan.seed, "curve"))
     noise = _noise(subject)
     forecasts = {multiple: fitted.at(multiple, noise).times(loss) for multiple in (2, 4)}
     gain = float(losses[-1].mean() / _held_out(subject, baseline).mean())

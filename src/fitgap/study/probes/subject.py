@@ -12,7 +12,7 @@ from fitgap.data.columns import Rows
 from fitgap.data.dataset import Dataset
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
-from fitgap.scores.metrics import LOG_LOSS, RMSE, Metric
+from fitgap.scores.metrics import Metric, usual_loss
 from fitgap.seeding import stream
 from fitgap.study.records import Study
 from fitgap.study.trials import Candidate, Trial, Trials
@@ -34,7 +34,7 @@ class Subject:
 
     @property
     def metric(self) -> Metric:
-        return LOG_LOSS if self.data.target.classes else RMSE
+        return usual_loss(bool(self.data.target.classes))
 
     @property
     def folds(self) -> tuple[Fold, ...]:
@@ -52,7 +52,7 @@ class Subject:
     def test_rows(self) -> Rows:
         most = _MOST_TEST_ROWS if self.regularised.network.batched else _OF_COSTLY_NETWORKS
         return np.sort(
-            stream(self.study.seed, "probed").permutation(len(self.data.test.labels))[:most]
+            stream(self.study.plan.seed, "probed").permutation(len(self.data.test.labels))[:most]
         )
 
     @property
@@ -109,6 +109,8 @@ class Subject:
         """Groups stay together, since new data would bring new groups."""
         units, orders = self.data.folds.units, []
         for fold in self.folds:
-            places = stream(self.study.seed, "subsets", fold.number).permutation(units.max() + 1)
+            places = stream(self.study.plan.seed, "subsets", fold.number).permutation(
+                units.max() + 1
+            )
             orders.append(fold.train[np.argsort(places[units[fold.train]], kind="stable")])
         return orders

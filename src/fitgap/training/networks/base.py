@@ -5,7 +5,7 @@ Every weight has a leading member axis.
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -126,6 +126,10 @@ class Network(ABC):
     def wider(self) -> "Network | None":
         """What to try if this network underfits."""
         return None
+
+
+def altered(network: Network, **changes: Any) -> Network:
+    return replace(network, **changes)  # type: ignore[type-var]
 
 
 def take_rows(source: Tensor, index: Tensor) -> Tensor:
