@@ -5,16 +5,17 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import psutil
 
+from fitgap.ablation import processes
+from fitgap.ablation.processes import ERRORS, OUTPUT, OWN_FOLDER, tail
 from fitgap.ablation.remote import run_on_a_node
 from fitgap.ablation.shelf import Shelf
 from fitgap.ablation.trainings import Factors, Score
@@ -28,8 +29,7 @@ from fitgap.wording import listed
 
 Reuse = Literal["unchanged", "always", "never"]
 
-_WRITTEN, _PROCESS = "written", "process"
-_READ_AT_MOST = 4_000_000  # bytes at the end of an output
+_WRITTEN = "written"
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Command:
     changed: set[str] = field(default_factory=set)
     misread: list[InputError] = field(default_factory=list)
     _finished: list[dict[str, Any]] = field(default_factory=list)
-    _running: set[psutil.Popen] = field(default_factory=set)
+    _running: dict[Path, psutil.Process] = field(default_factory=dict)
 
     def check(self, factors: Factors, jobs: int) -> None:
         if not self.words:
@@ -81,7 +81,7 @@ class Command:
             self.shelf.forget(key)
         if "reported" not in (record := self.shelf.read(key)):
             return None
-        if self.reuse != "always" and self.is_stale(record):
+        if self.reuse != "always" and self._is_stale(record):
             return None
         try:
             score = Score(*final_score(record["reported"], self.score, self.rises))
@@ -90,25 +90,20 @@ class Command:
             return None
         return score if math.isfinite(score.value) else None
 
-    def is_stale(self, record: dict[str, Any]) -> bool:
-        # A person's edit falls in one training. What trainings write, they make or often change.
-        written = {file for file, times in self.shelf.read(_WRITTEN).items() if times > 1}
-        then = {file: mark for file, mark in record["inputs"].items() if file not in written}
-        changed = dict(then.items() - inputs.fingerprints(inputs.stamps(then)).items())
-        self.changed |= changed.keys()
-        return bool(changed)
-
     def train(self, seed: int, settings: dict[str, Any]) -> dict[str, Any]:
         folder = self.shelf.folder(self._key(seed, settings)).absolute()
-        _end_any_orphan(folder)
+        processes.end_any_orphan(folder)
         shutil.rmtree(folder, ignore_errors=True)
-        write_files(own := folder / "dir", {})
+        write_files(own := folder / OWN_FOLDER, {})
         values, root = settings | {"seed": seed, "dir": own}, self.shelf.root.absolute()
         words, log = _filled(self.words, values), Path(*_filled([self.log or "{dir}"], values))
         before, earlier = inputs.stamps_of_inputs(words, root), _Log.of(log)
         read = inputs.fingerprints(before)
-        if status := (self._run_on_ray if self.cluster else self._run)(words, folder):
-            said = [line.strip() for line in lines_of(_tail(folder / "stderr")) if line.strip()]
+        status = (
+            self._run_on_ray(words, folder, before) if self.cluster else self._run(words, folder)
+        )
+        if status:
+            said = [line.strip() for line in lines_of(tail(folder / ERRORS)) if line.strip()]
             last = f": {said[-1][:200]}" if said else ""
             raise InputError(
                 f"It exited with status {status}{last} (see {os.path.relpath(folder)})"
@@ -119,7 +114,7 @@ class Command:
         if self.log:
             reported = [logged_finals(earlier.what_is_new(folder), self.score)]
         else:
-            reported = [printed_finals(_tail(folder / name)) for name in ("stdout", "stderr")]
+            reported = [printed_finals(tail(folder / name)) for name in (OUTPUT, ERRORS)]
             reported.append(logged_finals(own, self.score))
         return {
             "command": shlex.join(words),
@@ -131,14 +126,15 @@ class Command:
     def keep(self, seed: int, settings: dict[str, Any], outcome: dict[str, Any]) -> Score:
         written = {file: n for file, n in outcome.pop(_WRITTEN).items() if not file.endswith(".py")}
         if written:
-            self.shelf.write(_WRITTEN, Counter(self.shelf.read(_WRITTEN)) + Counter(written))
+            self._written.update(written)
+            self.shelf.write(_WRITTEN, self._written)
         self.shelf.write(self._key(seed, settings), outcome)
         self._finished.append(outcome)
         return Score(*final_score(outcome["reported"], self.score, self.rises))
 
     def check_unchanged(self) -> None:
         self.changed.clear()
-        if self.reuse != "always" and any(map(self.is_stale, self._finished)):
+        if self.reuse != "always" and any(map(self._is_stale, self._finished)):
             names = listed(sorted(Path(file).name for file in self.changed), 3)
             raise InputError(
                 f"{names} changed during the study, so its trainings do not compare. Run it again "
@@ -148,8 +144,19 @@ class Command:
     def stop(self) -> None:
         if self.cluster:
             self.cluster.cancel()
-        for process in list(self._running):
-            _kill(process)
+        for process in list(self._running.values()):
+            processes.kill(process)
+
+    @cached_property
+    def _written(self) -> Counter[str]:
+        return Counter(self.shelf.read(_WRITTEN))
+
+    def _is_stale(self, record: dict[str, Any]) -> bool:
+        # A person's edit falls in one training. What trainings write, they make or often change.
+        then = {file: mark for file, mark in record["inputs"].items() if self._written[file] < 2}
+        changed = dict(then.items() - inputs.fingerprints(inputs.stamps(then)).items())
+        self.changed |= changed.keys()
+        return bool(changed)
 
     def _key(self, seed: int, settings: dict[str, Any]) -> object:
         values = settings | {"seed": seed}
@@ -157,42 +164,23 @@ class Command:
         return _filled(self.words, values), _filled([self.log or ""], values), seed, str(Path.cwd())
 
     def _run(self, words: list[str], folder: Path) -> int:
-        threads = {"OMP_NUM_THREADS": str(self.threads)} if self.threads else {}
-        with (folder / "stdout").open("wb") as out, (folder / "stderr").open("wb") as errors:
-            process = psutil.Popen(
-                words, stdin=subprocess.DEVNULL, stdout=out, stderr=errors, env=threads | os.environ
-            )
-        self._running.add(process)
-        with suppress(psutil.Error, OSError):
-            (folder / _PROCESS).write_text(f"{process.pid} {process.create_time()}")
-        process.communicate()
-        self._running.discard(process)
-        return int(process.returncode)
+        def started(process: psutil.Process) -> None:
+            self._running[folder] = process
+            processes.note(process, folder)
 
-    def _run_on_ray(self, words: list[str], folder: Path) -> int:
+        status = processes.run(words, folder, self.threads, started)
+        self._running.pop(folder, None)
+        return status
+
+    def _run_on_ray(self, words: list[str], folder: Path, read: Iterable[str]) -> int:
         """With the code and the files that it names. The program and data folders must be there."""
         assert self.cluster
-        named = {str(Path(word.rpartition("=")[2]).absolute()) for word in words[1:]}
-        read = inputs.stamps_of_inputs(words, self.shelf.root.absolute())
+        named = {*map(str, inputs.named_paths(words[1:]))}
         files = [file for file in read if file in named or inputs.is_code(Path(file))]
         status, left = self.cluster.submit(run_on_a_node, words, folder, files=files).result()
         for name, content in left.items():
             write_files((folder / name).parent, {Path(name).name: content})
         return int(status)
-
-
-def _kill(process: psutil.Process) -> None:
-    with suppress(psutil.NoSuchProcess):
-        for each in [*process.children(recursive=True), process]:
-            each.kill()
-
-
-def _end_any_orphan(folder: Path) -> None:
-    """This same training may still be running, from a command that was killed."""
-    with suppress(psutil.Error, OSError, ValueError):
-        number, started = (folder / _PROCESS).read_text().split()
-        if (process := psutil.Process(int(number))).create_time() == float(started):
-            _kill(process)
 
 
 def _filled(words: Sequence[str], values: dict[str, Any]) -> list[str]:
@@ -227,9 +215,3 @@ class _Log:
             header + now.content[len(self.content) :]
         )
         return added
-
-
-def _tail(file: Path) -> bytes:
-    with file.open("rb") as opened:
-        opened.seek(max(0, file.stat().st_size - _READ_AT_MOST))
-        return opened.read()

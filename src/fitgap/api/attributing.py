@@ -17,6 +17,7 @@ from fitgap.ablation.functions import Function
 from fitgap.ablation.procedure import Ablating, Ablation
 from fitgap.ablation.shelf import Shelf
 from fitgap.ablation.trainings import Factors
+from fitgap.api.runs import RESULT
 from fitgap.errors import InputError
 from fitgap.jobs.cluster import connected
 from fitgap.jobs.contents import home_of
@@ -170,7 +171,7 @@ def _finished(study: Ablating, maximize: bool | None, shelf: Shelf | None) -> At
     result = Attribution(**vars(study.result(maximize)))
     if shelf:
         page, values = result._html(whole=True), json.dumps(result.to_dict(), indent=1)
-        files = {"report.html": page.encode(errors="replace"), "result.json": values.encode()}
+        files = {"report.html": page.encode(errors="replace"), RESULT: values.encode()}
         write_files(shelf.root, files)
     return result
 

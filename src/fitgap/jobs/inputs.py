@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -19,10 +20,15 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
+def named_paths(command: Sequence[str]) -> list[Path]:
+    """The files and folders that exist among its words, and among the values of --option=value."""
+    words = (word.rpartition("=")[2] for word in command)
+    return [Path(word).absolute() for word in words if word and os.path.exists(word)]  # noqa: PTH110
+
+
 def stamps_of_inputs(command: Sequence[str], apart_from: Path) -> dict[str, Stamp]:
     """Files and folders that it names; code and settings in this folder and the script's."""
-    words = [word.rpartition("=")[2] for word in command]
-    named = [Path(word).absolute() for word in words if word and os.path.exists(word)]  # noqa: PTH110
+    named = named_paths(command)
     homes = dict.fromkeys([*(each.parent for each in named if is_code(each)), Path.cwd()])
     found = [file for home in homes for file in _files(home, apart_from) if is_code(file)]
     for path in named:
@@ -55,11 +61,11 @@ def _fingerprint(file: str, stamp: Stamp) -> str:
 
 
 def _stamp(file: str) -> Stamp | None:
-    path = Path(file)
     try:
-        return (path.stat().st_size, path.stat().st_mtime_ns) if path.is_file() else None
-    except OSError:
+        found = Path(file).stat()
+    except (OSError, ValueError):
         return None
+    return (found.st_size, found.st_mtime_ns) if stat.S_ISREG(found.st_mode) else None
 
 
 def _files(folder: Path, apart_from: Path | None = None) -> Iterator[Path]:
