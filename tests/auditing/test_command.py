@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -117,6 +119,20 @@ def test_a_crash_keeps_its_traceback_and_the_findings_so_far(audit):
     assert "evaluated_in_train_mode  train.py:16" in ran.stdout
     assert ran.stderr.endswith("ZeroDivisionError: division by zero\n")
     assert "fitgap" not in ran.stderr
+
+
+@pytest.mark.parametrize("send", ["kill", "killpg"])
+def test_an_interrupt_reaches_the_script_once(tmp_path, send):
+    (script := tmp_path / "slow.py").write_text(
+        "import time\ntry:\n print(flush=True); time.sleep(20)\n"
+        "finally:\n time.sleep(0.6); print('cleaned up')"
+    )
+    command = [sys.executable, "-m", "fitgap", "audit", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as process:
+        process.stdout.readline()
+        getattr(os, send)(process.pid, signal.SIGINT)
+        assert "cleaned up" in process.stdout.read()
+    assert process.returncode == 130
 
 
 def test_nothing_is_called_sound_that_was_not_seen(audit):

@@ -5,7 +5,13 @@ import pytest
 import torch
 from torch import nn
 from torch.nn.modules import module as modules
-from torch.utils.data import DataLoader, Dataset, TensorDataset, default_collate
+from torch.utils.data import (
+    DataLoader,
+    Dataset,
+    SubsetRandomSampler,
+    TensorDataset,
+    default_collate,
+)
 
 import fitgap
 
@@ -105,3 +111,29 @@ def test_every_hook_and_patch_is_undone_even_after_an_error():
         "crashed",
         "Watched 39 training steps and 0 rounds of validation.",
     )
+
+
+class Sparse(Dataset):
+    def __init__(self):
+        self.x = X.to_sparse()
+
+    def __len__(self):
+        return len(self.x)
+
+    def __getitem__(self, index):
+        return self.x[index].to_dense(), 0
+
+
+@pytest.mark.parametrize("rows", [TensorDataset(X, Y), Sparse()])
+def test_folds_that_are_arrays_of_indices_are_compared(rows):
+    folds = np.arange(60), np.arange(50, 90)
+    first, second = (DataLoader(rows, 5, sampler=SubsetRandomSampler(each)) for each in folds)
+    model = nn.Linear(8, 2)
+    with fitgap.audit() as found:
+        for _ in range(2):
+            for x, y in first:
+                nn.functional.cross_entropy(model(x), y).backward()
+            with torch.no_grad():
+                for x, _ in second:
+                    model(x)
+    assert [each.code for each in found.faults] == ["train_validation_overlap"]

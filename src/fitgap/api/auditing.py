@@ -1,19 +1,16 @@
 """`fitgap.audit`, `fitgap.audit_setup`, and the audit of a script in a process of its own."""
 
-import json
 import shutil
-import signal
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from fitgap.auditing import child, safekeeping
-from fitgap.auditing.records import Audit, Outcome, known_codes
+from fitgap.auditing import safekeeping
+from fitgap.auditing.parent import watch_script
+from fitgap.auditing.records import Audit, Ending, known_codes
 from fitgap.errors import InputError
 from fitgap.report import audits
 from fitgap.wording import counted, listed
@@ -21,8 +18,6 @@ from fitgap.wording import counted, listed
 if TYPE_CHECKING:
     from torch import nn, optim
     from torch.utils.data import DataLoader
-
-Ending = Literal["finished", "cut short", "capped", "crashed", "interrupted"]
 
 _ENDINGS: dict[Ending, str] = {
     "finished": "",
@@ -111,48 +106,17 @@ def audit_script(
         )
     # Not removed by itself: if this process is killed, it has the only copies of the user's files.
     folder = Path(tempfile.mkdtemp(prefix="fitgap-audit-")).resolve()
-    words = [
-        sys.executable,
-        "-P",
-        "-m",
-        child.__name__,
-        folder,
-        str(steps or 0),
-        script,
-        *arguments,
-    ]
-    status = _wait(subprocess.Popen(words, stdout=2 if quiet else None))  # type: ignore[arg-type]
-    ended, found, otherwise, watched = (
-        "crashed",
-        [],
-        f"The script died with status {status}.",
-        "nothing",
-    )
-    if (folder / child.RESULT).exists():
-        ended, found, otherwise, watched = json.loads((folder / child.RESULT).read_text())
+    ended, found, otherwise, watched = watch_script(script, arguments, steps, folder, quiet)
     try:
         restored = safekeeping.restore(folder, keep_new=ended == "finished")
     except OSError as error:
         raise InputError(f"Cannot put a file back: {error}. Its copy is in {folder}.") from error
     shutil.rmtree(folder)
 
-    result = AuditResult(ended=ended)  # type: ignore[arg-type]
-    result.take((Outcome(*each) for each in found), otherwise, ignored)
+    result = AuditResult(ended=ended)
+    result.take(found, otherwise, ignored)
     result.watched = f"Watched {watched}.{_ENDINGS[result.ended]}"
     if restored:
         names = listed([Path(each).name for each in restored], 3)
         result.watched += f" Put back {counted(len(restored), 'file')} that it changed: {names}."
     return result
-
-
-def _wait(process: subprocess.Popen[bytes]) -> int:
-    """This process outlives the script, so that the files are always put back."""
-    names = [name for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    handlers: dict[int, Any] = {getattr(signal, n): lambda *_: process.terminate() for n in names}
-    handlers[signal.SIGINT] = lambda *_: None  # the terminal sends it to the script too
-    before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
-    try:
-        return process.wait()
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -1,6 +1,7 @@
 """Run a script as `python` would, under watch. The arguments are FOLDER STEPS SCRIPT ...
 
-It leaves its outcomes in FOLDER. With STEPS of 0 the script runs to its end.
+It leaves its outcomes in FOLDER, and a byte for each signal that it gets.
+With STEPS of 0 the script runs to its end.
 """
 
 import builtins
@@ -21,7 +22,7 @@ from fitgap.auditing.safekeeping import Keeper
 if TYPE_CHECKING:
     from fitgap.auditing.watching.watcher import Watcher
 
-RESULT = "outcomes.json"
+RESULT, SIGNALS = "outcomes.json", "signals"
 
 _FEWEST_STEPS = 10  # with a loader, to compare its batches
 
@@ -111,6 +112,8 @@ class _AfterImport:
 def main() -> None:
     folder, steps, *sys.argv = sys.argv[1:]
     session, path, how = Session(Path(folder), int(steps)), Path(sys.argv[0]).absolute(), "crashed"
+    if sys.platform != "win32":
+        signal.set_wakeup_fd(os.open(Path(folder, SIGNALS), os.O_WRONLY | os.O_NONBLOCK))
     script = sys.modules["__main__"] = ModuleType("__main__")
     vars(script).update(__file__=str(path), __builtins__=builtins, __cached__=None)
     sys.path.insert(0, str(path.resolve().parent))

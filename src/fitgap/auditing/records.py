@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 from fitgap.errors import check_choice
 from fitgap.findings import Finding
 
+Ending = Literal["finished", "cut short", "capped", "crashed", "interrupted"]
+
 
 class Outcome(NamedTuple):
     """Of one check on one model, loader or optimiser."""

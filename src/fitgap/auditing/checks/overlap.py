@@ -33,9 +33,9 @@ def check(scoring: Scoring) -> Iterator[Outcome]:
         # One loop over both splits gives batches that are wholly of one or of the other.
         apart = [rows for rows, seen in zip(batches, scoring.seen, strict=True) if not seen.all()]
         batches = apart if apart and source.side != "val" else batches
-    own, trained = np.concatenate([NONE, *batches]), run.trained_rows
+    own, trained = np.concatenate([NONE, *batches]), scoring.trained
     outcome = (
-        of_contents(trained, _first_epoch(run.batches), own, where)
+        of_contents(trained, _first_epoch(trained, run.batches), own, where)
         if len(own) and len(trained)
         else None
     )
@@ -87,9 +87,8 @@ def of_contents(trained: Prints, once_each: Prints, own: Prints, where: object) 
     return sound(CODE, f"None of {rows} is a training row.")
 
 
-def _first_epoch(batches: Sequence[Prints]) -> Prints:
-    """Up to the first batch that holds next to nothing new."""
-    rows = np.concatenate(batches)
+def _first_epoch(rows: Prints, batches: Sequence[Prints]) -> Prints:
+    """The `rows` of these batches, up to the first batch that holds next to nothing new."""
     is_new = np.zeros(len(rows), bool)
     is_new[np.unique(rows, return_index=True)[1]] = True
     start = 0

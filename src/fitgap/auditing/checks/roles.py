@@ -19,6 +19,7 @@ class Scoring:
     """A source, beside what its run trained on."""
 
     run: Run
+    trained: Prints  # its batches, joined
     source: Source
 
     @property
@@ -35,7 +36,7 @@ class Scoring:
     @cached_property
     def seen(self) -> list[np.ndarray[tuple[int, ...], np.dtype[np.bool_]]]:
         """For each batch, which rows were trained on."""
-        flags = np.isin(np.concatenate([NONE, *self.batches]), self.run.trained_rows)
+        flags = np.isin(np.concatenate([NONE, *self.batches]), self.trained)
         return np.split(flags, np.cumsum([len(each) for each in self.batches])[:-1])
 
     @cached_property
@@ -50,7 +51,7 @@ class Scoring:
         """Whether it holds about every training row."""
         if self.stored and np.isin(self.stored[0].places, self.stored[1].places).mean() > 0.95:
             return True
-        trained = np.unique(self.run.trained_rows)
+        trained = np.unique(self.trained)
         own = np.concatenate([NONE, *self.batches])
         varied = len(np.unique(own)) > len(own) / 2  # else any sample would cover it
         return bool(varied and len(trained) and np.isin(trained, own).mean() > 0.95)
@@ -58,9 +59,8 @@ class Scoring:
     @property
     def is_masked(self) -> bool:
         """As on a graph: every row is trained on and scored, and the loss picks among them."""
-        is_whole = len(self.batches) == 1 and len(
-            self.run.batches[:1] and self.run.batches[0]
-        ) == len(self.batches[0])
+        first = len(self.run.batches[0]) if self.run.batches else 0
+        is_whole = [len(each) for each in self.batches] == [first]
         return (
             is_whole
             and not self.source.reading
@@ -82,8 +82,9 @@ class Scoring:
 
 def validations(run: Run) -> list[Scoring]:
     """Those that were scored most often come first."""
+    trained = np.concatenate([NONE, *run.batches])
     scorings = [
-        Scoring(run, each)
+        Scoring(run, trained, each)
         for each in run.sources.values()
         if each.reaches_the_end
         and not each.is_part_of_steps

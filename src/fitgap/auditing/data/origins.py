@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import ConcatDataset, Dataset, Subset
@@ -29,7 +30,9 @@ def origins(dataset: Any, rows: Sequence[Any]) -> Origins | None:
     """None if that cannot be told."""
     if not (len(rows) and isinstance(rows[0], int | np.integer | Tensor)):
         return None
-    return _origins(dataset, np.arange(len(rows)) if rows == range(len(rows)) else np.asarray(rows))
+    if isinstance(rows, range):  # which NumPy would read one number at a time
+        return _origins(dataset, np.arange(rows.start, rows.stop, rows.step))
+    return _origins(dataset, np.asarray(rows))
 
 
 def _origins(dataset: Any, rows: Rows) -> Origins | None:
@@ -91,8 +94,10 @@ def _contents(store: Any, rows: Rows, folders: list[str]) -> Prints | None:
 
 
 def _is_store(value: object) -> bool:
-    if isinstance(value, Tensor | np.ndarray):
-        return value.ndim > 0 and getattr(value.dtype, "kind", "f") in "biufO"
+    if isinstance(value, Tensor):
+        return value.ndim > 0 and value.layout == torch.strided and not value.is_nested
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0 and value.dtype.kind in "biufO"
     return isinstance(value, list | range) or (
         isinstance(value, Dataset) and hasattr(value, "__len__")
     )

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from fitgap.auditing.data.fingerprints import NONE, Prints
+from fitgap.auditing.data.fingerprints import Prints
 from fitgap.auditing.watching.loaders import Reading
 from fitgap.auditing.watching.passes import Model, Pass
 from fitgap.auditing.watching.places import Side, Site
@@ -78,10 +77,6 @@ class Run:
     _entries: set[int] = field(default_factory=set)
     _ends: set[int] = field(default_factory=set)
     _sizes: set[int] = field(default_factory=set)
-
-    @property
-    def trained_rows(self) -> Prints:
-        return np.concatenate([NONE, *self.batches])
 
     def add(self, passes: list[Pass]) -> bool:
         """`passes` are all that came between two steps. Says whether a round has just begun."""
