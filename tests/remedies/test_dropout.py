@@ -115,6 +115,17 @@ def test_copies_have_their_own_rates():
     assert (zeros_read(model, X + 5)[1], zeros_read(twin, X + 5)[1]) == (0.5, 0.2)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+@pytest.mark.parametrize("after", [None, "0"])
+def test_the_model_can_still_be_scripted_and_quantised(after):
+    model = nn.Sequential(nn.Linear(6, 20), nn.Tanh(), nn.Linear(20, 2))
+    scripted = torch.jit.script(add_dropout(model, 0.5, after=after))
+    assert not torch.equal(scripted(X), scripted(X))
+    assert torch.equal(scripted.eval()(X), model.eval()(X))
+    quantised = torch.ao.quantization.quantize_dynamic(model, {nn.Linear})
+    assert torch.allclose(quantised(X), model(X), atol=0.1)
+
+
 def test_after_names_modules():
     block = nn.Sequential(nn.Linear(6, 200), nn.Tanh())
     model = nn.Sequential(block, nn.Linear(200, 200), nn.Tanh(), nn.Linear(200, 2))

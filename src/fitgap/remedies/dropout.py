@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.jit import is_scripting  # type: ignore[attr-defined]
 
 from fitgap.errors import InputError
 from fitgap.remedies.flow import Flow, follow, is_dropout
@@ -119,13 +120,20 @@ def _attach(module: nn.Module, side: str) -> nn.Module:
     return module.get_submodule(side)
 
 
-def _drop_input(module: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
+# TorchScript compiles both hooks, by their annotations and as far as the first return.
+def _drop_input(module: Any, args: tuple[Tensor]) -> tuple[Tensor]:
+    if is_scripting():
+        return (module.dropout_before(args[0]),)
     dropout = module._modules.get(_BEFORE)  # quantising a layer keeps its hooks alone
     return args if dropout is None else (dropout(args[0]), *args[1:])
 
 
-def _drop_output(module: Any, _: Any, output: Any) -> Any:
-    dropout = module._modules[_AFTER]
+def _drop_output(module: Any, _: tuple[Tensor], output: Tensor):  # type: ignore[no-untyped-def]
+    if is_scripting():
+        return module.dropout_after(output)
+    dropout = module._modules.get(_AFTER)
+    if dropout is None:
+        return output
     return dropout(output) if isinstance(output, Tensor) else (dropout(output[0]), *output[1:])
 
 
@@ -150,8 +158,7 @@ def _named(model: nn.Module, patterns: list[str], example: Any) -> list[nn.Modul
             last = flow.returned[module]
             is_last = last is not None and last.data_ptr() == main_output(flow.output).data_ptr()
         else:
-            layers = [m for m in model.modules() if next(m.parameters(False), None) is not None]
-            is_last = module in (_innermost(model), *layers[-1:])
+            is_last = module in (_innermost(model), *_with_weights(model)[-1:])
         if is_last:
             raise InputError(f"The module {name!r} gives the output, which must not be dropped.")
     return list(dict.fromkeys(chosen.values()))
@@ -162,8 +169,12 @@ def _innermost(module: nn.Module) -> nn.Module:
     return _innermost(module[-1]) if isinstance(module, nn.Sequential) and module else module
 
 
+def _with_weights(model: nn.Module) -> list[nn.Module]:
+    return [each for each in model.modules() if next(each.parameters(False), None) is not None]
+
+
 def _follow_a_guess(model: nn.Module) -> Flow:
-    first = next((m for m in model.modules() if next(m.parameters(False), None) is not None), None)
+    first = next(iter(_with_weights(model)), None)
     if isinstance(first, nn.Linear):
         with suppress(InputError):
             return _follow(model, first.weight.new_zeros(2, first.in_features))
