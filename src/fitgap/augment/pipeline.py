@@ -3,7 +3,7 @@
 import copy
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from numbers import Integral, Real
@@ -26,6 +26,7 @@ from fitgap.augment.transforms import Normalize
 from fitgap.errors import InputError
 
 Many = Images | Sequence[Images]
+Drawn = tuple[Draws, Floats]  # with the elastic fields
 
 _WORTH_A_THREAD = 50_000  # output values
 _FIELD_PIXELS = 131_072
@@ -122,26 +123,29 @@ class Pipeline:
         if isinstance(batch, Tensor):
             draws, fields = self._draw(keys, height, width)
             out = tensors.paint(batch, draws, fields, *style, shape)
+        elif count == 1:
+            draws, fields = self._draw(keys, height, width)
+            paint(batch, draws, fields, *style, out := np.empty(shape, np.float32))
+        elif labels is None:  # no field is needed again, so each piece draws its own
+            out = self._share(batch, lambda rows: self._draw(keys[rows], height, width), shape)
         else:
-            out = np.empty(shape, np.float32)
-            (self._paint if count == 1 else self._share)(batch, keys, out)
+            draws, fields = self._draw(keys, height, width)
+            out = self._share(batch, lambda rows: (draws[rows], fields[rows]), shape)
         if labels is None:
             return out, None
-        drawn = self._draw(keys, height, width)
-        return out, tensors.follow(labels, *drawn, style[0], self._mask_fill, high, wide)
+        return out, tensors.follow(labels, draws, fields, style[0], self._mask_fill, high, wide)
 
-    def _draw(self, keys: NDArray[np.int64], height: int, width: int) -> tuple[Draws, Floats]:
+    def _draw(self, keys: NDArray[np.int64], height: int, width: int) -> Drawn:
         draws = draw(self._steps, keys, height, width)
         if not self._elastic:
             return draws, NO_FIELDS
         return draws, displacements(draws, *self._size or (height, width))
 
-    def _paint(self, batch: NDArray[Any], keys: NDArray[np.int64], out: Floats) -> None:
-        draws, fields = self._draw(keys, *batch.shape[2:])
-        paint(batch, draws, fields, *self._style, out)
-
-    def _share(self, batch: NDArray[Any], keys: NDArray[np.int64], out: Floats) -> None:
+    def _share(
+        self, batch: NDArray[Any], drawn: Callable[[slice], Drawn], shape: tuple[int, ...]
+    ) -> Floats:
         """A piece per thread, or smaller ones if elastic fields must stay in cache."""
+        out = np.empty(shape, np.float32)
         threads = max(1, min(self._threads, out.size // _WORTH_A_THREAD))
         most = _FIELD_PIXELS // math.prod(out.shape[2:]) if self._elastic else len(out)
         step = max(1, min(most, math.ceil(len(out) / threads)))
@@ -149,11 +153,13 @@ class Pipeline:
 
         def work(_: int) -> None:
             for rows in pieces:
-                self._paint(batch[rows], keys[rows], out[rows])
+                draws, fields = drawn(rows)
+                paint(batch[rows], draws, fields, *self._style, out[rows])
 
         others = _pool(self._threads, os.getpid()).map(work, range(1, threads))
         work(0)
         list(others)
+        return out
 
     def __repr__(self) -> str:
         return f"Pipeline({list(self.transforms)}, seed={self.seed})"
