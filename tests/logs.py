@@ -3,6 +3,7 @@
 import json
 import struct
 
+import numpy as np
 import pandas as pd
 
 
@@ -122,12 +123,49 @@ TEXTS = {
     "asides": lines("[run-final] step {e},000 loss={t} val_loss={v} (best: val_loss=0.001)\n"),
     "passes": lines("Epoch: [{e}] Loss {t}\nTest: [0/9] Loss 0.001\nTest: [8/9] Loss 7.0 ({v})\n"),
     "bar": lines("\r 8%|#| {e}/99 [00:01<00:09, 5.00s/it, train_loss={t}, val_loss={v}]"),
+    "pairs": lambda rows: json.dumps(
+        {name: [[r[0], r[at]] for r in rows] for name, at in (("loss", 1), ("val_loss", 2))}
+    ),
+    "pandas split": lambda rows: frame(rows).to_json(orient="split"),
     "split json": lambda rows: json.dumps(
         {
             side: [{"epoch": r[0], "loss": r[at]} for r in rows]
             for side, at in (("train", 1), ("val", 2))
         }
     ),
+}
+# Other spellings of the kinds above.
+SPELLINGS = {
+    "points": lambda rows: json.dumps(
+        {
+            name: [{"step": 10 * r[0], "value": r[at]} for r in rows]
+            for name, at in (("loss", 1), ("val_loss", 2))
+        }
+    ),
+    "printed scalars": lambda rows: str(
+        {"loss": [np.float64(r[1]) for r in rows], "val_loss": [r[2] for r in rows], "done": True}
+    ),
+    "commented json": lambda rows: "// run 3\n" + TEXTS["history"](rows)[:-1] + ",}",
+    "trainer console": lines(
+        "{{'loss': '{t}', 'epoch': '{e}'}}\n"
+        " 9%|#| {e}/99 [00:01<00:09, 3.1it/s]{{'eval_loss': '{v}', 'epoch': '{e}'}}\n"
+    ),
+    "backspaces": lines(
+        "Epoch {e}/99\n1/9 [=..] - ETA: 1s - loss: 9.0\b\b\b9/9 - loss: {t} - val_loss: {v}\n"
+    ),
+    "timm console": lines(
+        "Train: {e} [   0/9 (  0%)]  Loss: 5.00 (5.00)\n"
+        "Train: {e} [   8/9 (100%)]  Loss: 4.0 ({t})\n"
+        "Test: [   0/3]  Loss:   9.000 ( 9.000)\nTest: [   3/3]  Loss:   7.000 ( {v})\n"
+    ),
+    "lightgbm": lines("[{e}]\ttraining's binary_logloss: {t}\tvalid_1's binary_logloss: {v}\n"),
+    "printed commas": lambda rows: TEXTS["phases"](rows).replace(".", ","),
+    "printed frame": lambda rows: frame(rows).to_string(float_format="{:.6f}".format),
+    "savetxt": lines("{e} {t} {v}\n", "# epoch loss val_loss\n"),
+    "two headers": lines("{e},{t},{v} ± 0.1\n", ",Train,Val\nEpoch,Loss,Loss\n"),
+    "turned": lambda rows: frame(rows).T.to_csv(header=False),
+    "melted": lambda rows: frame(rows).melt("epoch").to_csv(index=False).upper(),
+    "skipped validation": lines("{e},{t},{v}\n", "epoch,train/loss,val/loss\n0,9.0,0\n"),
 }
 FOLDERS = {"keras events": keras_events, "torch events": torch_events, "mlflow": mlflow}
 
@@ -137,5 +175,5 @@ def save(folder, kind, train, val):
     if kind in FOLDERS:
         FOLDERS[kind](folder, rows)
         return folder
-    (folder / "log.txt").write_bytes(TEXTS[kind](rows).encode())
+    (folder / "log.txt").write_bytes((TEXTS | SPELLINGS)[kind](rows).encode())
     return folder / "log.txt"

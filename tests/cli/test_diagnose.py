@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import logs
+from fitgap import InputError
+from fitgap.api import diagnosing
 
 COMMAND = [sys.executable, "-m", "fitgap", "diagnose"]
 EPOCHS = np.arange(20)
@@ -67,3 +69,10 @@ def test_follow_waits_skips_half_a_line_and_says_when_to_stop(tmp_path):
             assert "Stop now" in " ".join(watching.communicate(timeout=30)[0].split())
         finally:
             watching.kill()
+
+
+def test_follow_gives_up_on_a_path_that_never_appears(tmp_path, monkeypatch):
+    monkeypatch.setattr(diagnosing, "_WAIT_FOR_PATH", 0.02)
+    monkeypatch.setattr(diagnosing, "_LOOK_EVERY", 0.01)
+    with pytest.raises(InputError, match=r"wrong\.csv did not appear"):
+        next(diagnosing.follow(tmp_path / "wrong.csv", [None] * 3, lambda _: None))

@@ -55,6 +55,22 @@ def test_a_gap_between_two_scales_decides_nothing():
     assert "dropout and augmentation" in below.findings[0].message
 
 
+@pytest.mark.parametrize(
+    ("verdict", "fall", "more"),
+    [
+        ("underfitting", 0.18, {"val_accuracy": 0.28 + EPOCHS % 2 / 500}),
+        ("good_fit", 0.18, {"val_accuracy": 0.7 + EPOCHS % 2 / 500}),
+        ("underfitting", 0.05, {}),
+        ("underfitting", 0.05, {"val_accuracy": np.full(60, 0.9)}),  # the commonest class
+        ("good_fit", 0.05, {"val_acc": 90 + EPOCHS % 2 / 5}),
+        ("good_fit", 0.05, {"epoch": 500 + EPOCHS}),
+    ],
+)
+def test_a_loss_that_levelled_off_high_is_told_from_one_that_began_low(verdict, fall, more):
+    loss = 1 - fall + fall * np.exp((1 - EPOCHS) / 4)
+    assert diagnose({"loss": loss, "val_loss": 1.02 * loss} | more).verdict == verdict
+
+
 def test_a_series_name_stays_a_string_in_code_and_text_in_a_notebook():
     name = "<img src=x>');\nimport os; ('"
     found = diagnose({"loss": TRAIN, name: TURNS_AT_30["val_loss"]}, val=name)

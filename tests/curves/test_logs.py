@@ -14,6 +14,7 @@ from rich.console import Console
 
 import logs
 from fitgap import InputError, diagnose
+from fitgap.curves.history import Curves
 from fitgap.report.logs.terminal import show_one
 
 SHARED = Path(__file__).parents[3] / "shared/data/logs"
@@ -31,7 +32,7 @@ def codes(found):
     return [finding.code for finding in found.findings]
 
 
-@pytest.mark.parametrize("kind", [*logs.TEXTS, *logs.FOLDERS])
+@pytest.mark.parametrize("kind", [*logs.TEXTS, *logs.SPELLINGS, *logs.FOLDERS])
 def test_every_format_gives_the_same_curves(tmp_path, kind):
     for source in (logs.save(tmp_path, kind, TRAIN, VAL), tmp_path):
         found = diagnose(source)
@@ -87,6 +88,49 @@ def test_a_nan_that_was_saved_as_an_empty_cell_is_still_one():
     assert diagnose(table).verdict == of_text(table.to_csv()).verdict == "diverged"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'step,loss,val_loss\n500,"1,234.5","1,300.25"\n"1,000",900.5,"1,100"\n',
+        "step;loss;val_loss\n500;1.234,5;1.300,25\n1.000;900,5;1.100\n",
+        "step;loss;val_loss\n500;1\xa0234,5;1\xa0300,25\n1\xa0000;900,5;1\xa0100\n",
+        "step,loss,val_loss\n500,\uff11234\uff0e5,1300.25\n1000,900.5,1100\n",
+    ],
+)
+def test_numbers_in_any_spelling(text):
+    assert of_text(text).curves == Curves((500, 1000), (1234.5, 900.5), (1300.25, 1100))
+
+
+@pytest.mark.parametrize(
+    ("text", "unread"),
+    [
+        ("epoch,loss,val_loss\n1,.5,.6\n2,.4,about .5\n3,.3,#DIV/0!\n4,.2,.4\n", "'about .5'."),
+        ("epoch,loss,val_loss\n1,.5,.6\n2,.4,.4\n3,.3,0", "'3,.3,0'."),
+        ('{"val_loss": 0.6}\n{"val_lo\n{"val_loss": 0.4},\n', """'{"val_lo'."""),
+    ],
+)
+def test_what_was_left_out_is_named(text, unread):
+    found = of_text(text)
+    assert (found.curves.val, codes(found)) == ((0.6, 0.4), ["unread_values"])
+    assert found.findings[0].message.endswith(unread)
+
+
+def test_xgboost_sets_are_told_apart_in_either_order():
+    for first, second in ((TRAIN, VAL), (VAL, TRAIN)):
+        found = diagnose(
+            {"validation_0": {"mlogloss": first}, "validation_1": {"mlogloss": second}}
+        )
+        assert (found.curves.val, codes(found)) == (tuple(VAL), ["sides_assumed"])
+
+
+def test_checks_are_numbered_as_the_training_numbers_them():
+    pairs = {"loss": [*enumerate(TRAIN)], "val_loss": [*enumerate(VAL)][::5]}
+    assert diagnose(pairs).curves == Curves((0, 5, 10, 15), tuple(TRAIN[::5]), tuple(VAL[::5]))
+    assert diagnose({"loss": TRAIN, "val_loss": VAL[::5]}).unit == "check"
+    wandb = {"_step": EPOCHS, "train/global_step": 50 * EPOCHS, "eval/loss": VAL}
+    assert diagnose(wandb).keep.step == 50 * VAL.argmin()
+
+
 def test_accuracy_stands_in_for_a_missing_loss():
     found = diagnose({"acc": 100 - 50 * TRAIN, "val_acc": 100 - 50 * VAL})
     assert (found.verdict, codes(found)) == ("overfitting", ["score_as_loss"])
@@ -98,7 +142,10 @@ def test_accuracy_stands_in_for_a_missing_loss():
     [
         (pickle.dumps({"loss": [1.0]}), r"json\.dump"),
         (b"", "is empty"),
-        (b'{"loss": [0.5, 0.4],}', "damaged"),
+        (b'{"loss": [0.5 0.4]}', "damaged"),
+        (b"epoch,loss,loss\n1,.5,.6\n2,.4,.5\n", "loss #2, loss #3. Choose with --train"),
+        (b"epoch,loss,val_loss\n1,0,5,0,6\n2,0,4,0,5\n", "3 names in its header but 5 cells"),
+        (b"epoch\tloss\tval_loss\n1\t1,500\t1,600\n", "'1,500' could be 1500 or 1.5"),
         (b"name,age\nAl,3\nBo,4\n", "not a training curve"),
         (b"lr,dropout,val_loss\n.1,.1,.5\n.1,.2,.4\n.2,.1,.7\n.2,.2,.6\n", "table of trials"),
         (b"lr,train_loss,val_loss\n.1,.1,.5\n.01,.2,.4\n.001,.1,.7\n", "table of trials"),

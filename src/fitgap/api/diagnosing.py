@@ -19,7 +19,7 @@ from fitgap.errors import InputError, check_choice
 from fitgap.output import json_values, write_files
 from fitgap.report.logs.pastes import paste_for
 
-_LOOK_EVERY = 1.0  # seconds
+_LOOK_EVERY, _WAIT_FOR_PATH = 1.0, 60.0  # seconds
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,8 +99,15 @@ def follow(
     path: Path, names: Sequence[str | None], waiting: Callable[[InputError], None]
 ) -> Iterator[LogDiagnosis]:
     """A diagnosis whenever a growing log has more checks. `waiting` hears why it cannot be read."""
-    stamp, shown = None, None
+    stamp, shown, seen = None, None, time.monotonic()
     while True:
+        if path.exists():
+            seen = time.monotonic()
+        elif time.monotonic() - seen > _WAIT_FOR_PATH:
+            raise InputError(
+                f"{path} did not appear in {_WAIT_FOR_PATH:g} seconds. Check the path, or start "
+                "the training first."
+            )
         if stamp != (stamp := _stamp(path)):
             try:
                 found = _diagnose(path, names, growing=True)

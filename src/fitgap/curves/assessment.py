@@ -1,7 +1,7 @@
 """A log's diagnosis, with the check to keep and what else its reader should know."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,7 +65,7 @@ class Assessment:
 @np.errstate(all="ignore")
 def assess(log: Log, picked: Picked, name: str) -> Assessment:
     run = align(log, picked)
-    found = diagnose_curves(run.curves, picked.comparable)
+    found = diagnose_curves(run.curves, picked.comparable, _errors(run.score))
     series = {"train": "+".join(picked.train) or None, "val": "+".join(picked.val) or None}
     keep = _keep(run, found.best, str(series["val"])) if found.best else None
     return Assessment(
@@ -82,7 +82,7 @@ def assess(log: Log, picked: Picked, name: str) -> Assessment:
         gap_opened_at=found.gap_opened_at,
         evidence=(*found.evidence, *_evidence(run, found, keep)),
         findings=(
-            *_of_the_log(run, picked),
+            *_of_the_log(log, run, picked),
             *(_of_the_curves(run, found, keep) if picked.comparable else ()),
         ),
     )
@@ -90,6 +90,17 @@ def assess(log: Log, picked: Picked, name: str) -> Assessment:
 
 def moment(unit: str, at: float) -> str:
     return f"{unit} {at:.10g}"
+
+
+def _errors(score: Score | None) -> Sequence[float]:
+    """The share misclassified at each check, if the score tells."""
+    if not score or (name := read_name(score.name)).part:
+        return ()
+    values = np.array(score.values)
+    in_percent = np.nanmax(values, initial=0) > 1
+    if name.measure == "accuracy":
+        return tuple(1 - values / (100 if in_percent else 1))
+    return score.values if name.measure == "error" and not in_percent else ()
 
 
 def _keep(run: Aligned, best: Best, val: str) -> Keep:
@@ -122,7 +133,14 @@ def _evidence(run: Aligned, found: Diagnosis, keep: Keep | None) -> Iterator[str
         yield f"The last {keep.wasted:.0%} of the run brought nothing better."
 
 
-def _of_the_log(run: Aligned, picked: Picked) -> Iterator[Finding]:
+def _of_the_log(log: Log, run: Aligned, picked: Picked) -> Iterator[Finding]:
+    if log.unread:
+        texts = listed([repr(text[:60]) for text in dict.fromkeys(log.unread)])
+        message = f"Left out as damaged, cut short or not a number: {texts}."
+        yield Finding("unread_values", "advice", message, "Mend the log if they matter.")
+    if picked.assumed:
+        message = f"{picked.train[0]} ends better, so it was taken for the training set."
+        yield Finding("sides_assumed", "advice", message, "If it is not, give --train and --val.")
     if run.runs > 1:
         message = f"The log holds {run.runs} runs, and only the last was judged."
         yield Finding("several_runs", "advice", message, "To judge another, save it on its own.")

@@ -1,6 +1,7 @@
 """Judge a pair of curves, with their own noise in mind."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,6 +26,8 @@ Judged = tuple[Verdict, float, str]  # with how many times over its threshold wa
 
 _FEWEST_POINTS = 5
 _HARDLY_FELL, _WIDE_GAP, _TOO_NOISY = 0.1, 0.25, 0.3
+_FELL_LITTLE, _FELL_BY_HALF = 0.25, 0.5
+_MOSTLY_RIGHT, _MOSTLY_WRONG, _NO_CLASSES = 0.2, 2 / 3, 0.98  # shares misclassified
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,14 @@ class Diagnosis:
 
 
 @np.errstate(all="ignore")
-def diagnose_curves(curves: Curves, comparable: bool = True) -> Diagnosis:
-    """A series that was never logged is all NaN, and is not taken for one that diverged."""
+def diagnose_curves(
+    curves: Curves, comparable: bool = True, errors: Sequence[float] = ()
+) -> Diagnosis:
+    """A series that was never logged is all NaN, and is not taken for one that diverged.
+
+    `errors` is the share of validation rows misclassified, at each check or only at the last. It
+    tells a loss that levelled off high from one that began low.
+    """
     at, train, val = (np.array(each, float) for each in (curves.at, curves.train, curves.val))
     known, best = np.isfinite(val), None
     if known.any():
@@ -65,9 +74,11 @@ def diagnose_curves(curves: Curves, comparable: bool = True) -> Diagnosis:
 
     if (trained := np.isfinite(train)).any():
         train = np.interp(np.arange(len(train)), np.flatnonzero(trained), train[trained])
+    wrong = np.array([error for error in errors if math.isfinite(error)])
+    began_trained = _began_trained(at, wrong)
     at, train, val = at[known], train[known], val[known]
     scale = scale_between(train, val) if comparable else None
-    verdict, clearance, why = _judge(train, val, scale, comparable)
+    verdict, clearance, why = _judge(train, val, scale, comparable, began_trained, wrong)
     confidence = 0.5 + 0.49 * (1 - math.exp(1 - max(1, clearance))) * (1 if trained.any() else 0.5)
     has_gap = verdict in ("overfitting", "wide_gap") and comparable and not scale
     opens = gap_opens(train, val) if has_gap else None
@@ -88,7 +99,24 @@ def _divergence(train: Floats, val: Floats) -> str | None:
     return None
 
 
-def _judge(train: Floats, val: Floats, scale: float | None, comparable: bool) -> Judged:
+def _began_trained(at: Floats, errors: Floats) -> bool:
+    """Whether the log joins a run under way, or the model was mostly right from the first check.
+
+    One that only ever names the commonest class may be too, but then its error stands still.
+    """
+    resumed = len(at) > 1 and at[0] > 1 + 3 * np.median(np.diff(at)) > 1
+    moves = 2 * np.count_nonzero(np.diff(errors)) > len(errors)
+    return bool(resumed or (moves and errors[0] < _MOSTLY_RIGHT > errors[-1]))
+
+
+def _judge(
+    train: Floats,
+    val: Floats,
+    scale: float | None,
+    comparable: bool,
+    began_trained: bool,
+    errors: Floats,
+) -> Judged:
     trained = bool(np.isfinite(train[0]))
     shape, few = shape_of(train, val), len(val) < _FEWEST_POINTS
     climbs = len(val) > 2 and val[-1] > val[-2] > val[-3] and val[-1] - val[-3] > 0.1 * abs(val[-3])
@@ -106,13 +134,11 @@ def _judge(train: Floats, val: Floats, scale: float | None, comparable: bool) ->
     ends = f"it ended at {readable(val[-1])}"
     ends += f" and training loss at {readable(train[-1])}" if trained else ""
     learnt = (train[0] - fitted) / abs(train[0])
-    if learnt < _HARDLY_FELL and shape.fall < 2 and not val[0] - level > 0.3 * abs(val[0]):
-        moved = f"from {readable(train[0])} to {readable(train[-1])}"
-        return (
-            "underfitting",
-            _HARDLY_FELL / max(learnt, 0.02),
-            f"Training loss hardly fell: {moved}.",
-        )
+    moved = f"from {readable(train[0])} to {readable(train[-1])}"
+    stalled = learnt < _HARDLY_FELL and shape.fall < 2 and not val[0] - level > 0.3 * abs(val[0])
+    if stalled and not began_trained:
+        why = f"Training loss hardly fell: {moved}."
+        return "underfitting", _HARDLY_FELL / max(learnt, 0.02), why
     if shape.fall > 1:
         return "still_improving", shape.fall, f"Validation loss was still falling: {ends}."
     if shape.noise > _TOO_NOISY and not level > 4 * fitted * (scale or 1):
@@ -131,9 +157,13 @@ def _judge(train: Floats, val: Floats, scale: float | None, comparable: bool) ->
     if gap > _WIDE_GAP:
         why = f"Validation loss levelled off far above training loss: {ends}."
         return "wide_gap", min(settled, gap / _WIDE_GAP), why
+    # Accuracy that is logged for a regression is near 0, and says nothing.
+    if learnt < _FELL_BY_HALF and len(errors) and _MOSTLY_WRONG < errors[-1] < _NO_CLASSES:
+        why = f"Both losses levelled off with {errors[-1]:.0%} of validation rows still wrong"
+        return "underfitting", errors[-1] / _MOSTLY_WRONG, f"{why}: training loss went {moved}."
     how = "in step with training loss" if scale else "with no wide gap"
-    return (
-        "good_fit",
-        min(settled, _WIDE_GAP / max(gap, 0.05)),
-        f"Validation loss levelled off {how}: {ends}.",
-    )
+    why = f"Validation loss levelled off {how}: {ends}."
+    if learnt < _FELL_LITTLE:
+        doubt = f"Training loss only went {moved}: if that is near a guess's loss, it underfits."
+        return "good_fit", 1, f"{why} {doubt}"
+    return "good_fit", min(settled, _WIDE_GAP / max(gap, 0.05)), why

@@ -17,7 +17,7 @@ def noise_of(values: Floats) -> float:
 
 def levels(values: Floats, window: int) -> Floats:
     """Of each full window: the mean of its middle half, which a spike cannot move."""
-    stride = 1 + window // 50
+    stride = 1 + max(window // 50, window // 5 - 200)  # wide windows that overlap say the same
     windows = np.sort(sliding_window_view(values, window)[::-1][::stride][::-1], axis=1)
     cut = (window + 1) // 4
     middles = windows[:, cut : window - cut].mean(axis=1)

@@ -1,14 +1,15 @@
 """From picked series to one run's curves, with an entry per validation check."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
 from fitgap.curves.history import Curves
 from fitgap.curves.logs.names import LOSSES, SCORES, read_name, words_of
 from fitgap.curves.logs.picking import Names, Picked
-from fitgap.curves.logs.series import Floats, Log, Series
+from fitgap.curves.logs.runs import last_run, rises, runs_of
+from fitgap.curves.logs.series import Log, Series
+from fitgap.curves.noise import Floats
 from fitgap.curves.scores import Score
 
 _MOST_WITHOUT_VALIDATION = 1000
@@ -27,16 +28,19 @@ class Aligned:
 
 def align(log: Log, picked: Picked) -> Aligned:
     train, val = _as_loss(log, picked.train), _as_loss(log, picked.val)
+    if val and read_name(picked.val[0]).measure == "loss":
+        val = val.take(slice(int(np.argmax(val.values != 0)), None))  # Ultralytics: 0 if skipped
     leading = val or train
     assert leading
-    *earlier, checks = _runs(_until_the_end_of(train, val) if train and val else leading)
-    checks = _without_strays(checks)
+    checks, earlier = last_run(leading, train if val else None)
     if not val:
         checks = checks.take(slice(None, None, 1 + len(checks) // _MOST_WITHOUT_VALIDATION))
     nothing = np.full(len(checks), np.nan)
     if train and len(train) == 1 and len(checks) > 2:  # a closing average, not a curve
         train = None
     at, unit = _axis(checks)
+    if train and checks.epoch is checks.step is None and len(train) > len(checks) + 1:
+        unit = "check"  # training was logged each batch, or validation skipped epochs
     if any("epoch" in words_of(key) for key in picked.val) and (np.diff(at) == 1).all():
         unit = "epoch"  # TensorBoard calls every clock a step
     trained = _at_checks(_without_empty_epochs(train), checks, mean=True) if train else nothing
@@ -49,7 +53,7 @@ def align(log: Log, picked: Picked) -> Aligned:
         )
     steps = None if checks.step is None else tuple(checks.step.tolist())
     curves = Curves(*(tuple(each.tolist()) for each in series))
-    return Aligned(curves, unit, score, steps, len(earlier) + 1 + log.others)
+    return Aligned(curves, unit, score, steps, earlier + 1 + log.others)
 
 
 def _as_loss(log: Log, names: Names) -> Series | None:
@@ -72,76 +76,13 @@ def _as_loss(log: Log, names: Names) -> Series | None:
     return replace(shortest, values=values)
 
 
-def _clock(series: Series) -> Floats | None:
-    if series.epoch is not None and (series.step is None or np.ptp(series.epoch)):
-        return series.epoch
-    return series.step
-
-
-def _until_the_end_of(train: Series, val: Series) -> Series:
-    """Without a last check that no training led up to, such as one of the best checkpoint."""
-    own, theirs = _clock(val), _clock(train)
-    if own is None or theirs is None or len(val) < 4:
-        return val
-    restarted = (np.diff(theirs) < 0)[train.order[1:] > val.order[-2]].any()
-    goes_back = own[-1] < own[-2] and not (restarted and own[-1] <= own.min())
-    counted_on = (  # Lightning numbers it as one more epoch
-        val.step is not None
-        and val.epoch is not None
-        and len(train) >= len(val) - 1
-        and not (theirs % 1).any()
-        and theirs[-1] == own[-2] < own[-1]
-    )
-    return val.take(slice(-1)) if goes_back or counted_on else val
-
-
-def _runs(series: Series) -> list[Series]:
-    """A clock that goes back to its start begins a run. One that goes less far resumes it."""
-    if (clock := _clock(series)) is None:
-        return [series]
-    edges = [0, *(np.flatnonzero(np.diff(clock) < 0) + 1).tolist(), len(clock)]
-    runs: list[np.ndarray] = []
-    first = 0 if (clock % 1).any() else 1  # whole epochs count from 0 or from 1
-    for start, end in pairwise(edges):
-        rows = np.arange(start, end)
-        if runs and clock[start] > max(first, clock[runs[-1][0]]):
-            rows = np.append((before := runs.pop())[clock[before] < clock[start]], rows)
-        runs.append(rows)
-    return [series.take(rows) for rows in runs]
-
-
-def _without_strays(checks: Series) -> Series:
-    """Drop false starts at the first reading of the clock, and checks made after training."""
-    steps = (
-        checks.step
-        if checks.step is not None and (np.diff(checks.step) >= 0).all() and np.ptp(checks.step)
-        else None
-    )
-    clock = checks.epoch if steps is None else steps
-    if clock is None or len(clock) < 3:
-        return checks
-    moves = np.diff(clock)
-    if not _rises(clock):  # several checks an epoch
-        return checks
-    end, idle = len(clock), 1 if steps is not None and np.median(moves) > 2 else 0
-    while end > 1 and moves[end - 2] <= idle:
-        end -= 1
-    return checks.take(slice(int(np.argmax(moves != 0)), end))
-
-
 def _axis(checks: Series) -> tuple[Floats, str]:
-    epoch, step = (axis if _rises(axis) else None for axis in (checks.epoch, checks.step))
+    epoch, step = (axis if rises(axis) else None for axis in (checks.epoch, checks.step))
     if epoch is not None and (step is None or not (epoch % 1).any()):
         return epoch, "epoch"
     if step is not None:
         return step, "step"
     return np.arange(1.0, len(checks) + 1), "epoch" if checks.epoch is None else "check"
-
-
-def _rises(axis: Floats | None) -> bool:
-    """A resumed run may repeat a reading now and then."""
-    moves = np.diff(axis if axis is not None else [1, 0])
-    return bool((moves >= 0).all() and (moves == 0).sum() <= 0.4 * len(moves))
 
 
 def _without_empty_epochs(train: Series) -> Series:
@@ -152,10 +93,10 @@ def _without_empty_epochs(train: Series) -> Series:
 
 def _at_checks(series: Series, checks: Series, mean: bool) -> Floats:
     """What was logged with each check; or else the `mean`, or the last, since the check before."""
-    runs = _runs(series)
+    runs = runs_of(series)
     series = next((run for run in runs[::-1] if run.order[0] <= checks.order[-1]), runs[0])
     places = np.searchsorted(series.order, checks.order).clip(max=len(series) - 1)
-    if (series.order[places] == checks.order).all() and _rises(checks.order):
+    if (series.order[places] == checks.order).all() and rises(checks.order):
         return series.take(places).values
     own, theirs = _shared_axis(series, checks)
     bins = np.searchsorted(theirs, own)
@@ -170,7 +111,7 @@ def _at_checks(series: Series, checks: Series, mean: bool) -> Floats:
 
 def _shared_axis(series: Series, checks: Series) -> tuple[Floats, Floats]:
     for own, theirs in ((series.step, checks.step), (series.epoch, checks.epoch)):
-        if own is not None and theirs is not None and _rises(theirs) and (np.diff(own) >= 0).all():
+        if own is not None and theirs is not None and rises(theirs) and (np.diff(own) >= 0).all():
             if own[-1] > 3 * theirs[-1] + 3 and len(theirs) > 1:  # batches beside epochs
                 break
             return own, theirs

@@ -20,6 +20,7 @@ Bytes = bytes | mmap.mmap
 Scalar = tuple[str, int, struct.Struct]  # the tag, where its value lies, and its type
 
 _HEAD, _FLOAT, _DOUBLE = struct.Struct("<QIBd"), struct.Struct("<f"), struct.Struct("<d")
+_DTYPES = {1: _FLOAT, 2: _DOUBLE}
 _TIME, _STEP = 0x09, 0x10  # the keys of Event's first two fields
 _LONGEST = 4096  # anything longer is a graph, an image or a histogram
 
@@ -70,14 +71,13 @@ def _scalars(data: Bytes, start: int, end: int) -> Iterator[Scalar]:
     for summary in _fields(data, start, end)[5]:
         for value in _fields(data, *summary)[1]:
             own = _fields(data, *value)
-            places = own[2]
+            places = [(span, _FLOAT) for span in own[2]]
             for tensor in (_fields(data, *span) for span in own[8]):
-                kind = [data[first] for first, _ in tensor[1]]
-                places += tensor[4] + tensor[5] + tensor[6] if kind in ([1], [2]) else []
-            for (first, last), tag in zip(places, own[1], strict=False):
-                if last - first in (4, 8):
-                    name = data[slice(*tag)].decode(errors="replace")
-                    yield name, first, _FLOAT if last - first == 4 else _DOUBLE
+                kinds = [_DTYPES[data[at]] for at, _ in tensor[1] if data[at] in _DTYPES]
+                places += zip(tensor[4] + tensor[5] + tensor[6], kinds, strict=False)
+            for ((first, last), kind), tag in zip(places, own[1], strict=False):
+                if last - first == kind.size:
+                    yield data[slice(*tag)].decode(errors="replace"), first, kind
 
 
 def _fields(data: Bytes, at: int, end: int) -> dict[int, list[tuple[int, int]]]:

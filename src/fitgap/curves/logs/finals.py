@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from fitgap.curves.logs.cells import number
 from fitgap.curves.logs.console import printed_values
 from fitgap.curves.logs.names import (
     LOSSES,
@@ -17,10 +18,10 @@ from fitgap.curves.logs.names import (
     rises_when_better,
     words_of,
 )
-from fitgap.curves.logs.records import from_records, number
+from fitgap.curves.logs.records import from_columns
 from fitgap.curves.logs.series import Log
 from fitgap.curves.logs.sources import lines_of, read_log
-from fitgap.curves.logs.table import table_records
+from fitgap.curves.logs.table import table_columns
 from fitgap.errors import InputError
 from fitgap.wording import listed
 
@@ -37,25 +38,21 @@ _PLAINLY = {
     re.compile(r"(?<=[a-zA-Z]) {0,40}[│┃] {0,40}(?=[-\d.n])"): ": ",
     re.compile(r"^\[1\] |[$€£](?=\d)"): "",
     re.compile(r"(?<=mAP)@[\d.:]{1,9}\d"): "",
-    re.compile(r"R(?:\^2|²)(?: score)?"): "r2",
+    re.compile(r"\bR\^?2(?: score)?"): "r2",
 }
 _SMALL = 100_000  # bytes; a summary of results, which is no curve
+_ENDS = 300  # lines at each end of a log: its header, and its last values
 
 
 def printed_finals(output: bytes) -> Finals:
-    lines = [line[-4000:] for line in lines_of(output) if line.strip()]
+    return _printed(lines_of(output))
+
+
+def _printed(lines: Sequence[str]) -> Finals:
+    lines = [line[-4000:] for line in lines if line.strip()]
     for pattern, plainly in _PLAINLY.items():
         lines = [pattern.sub(plainly, line) for line in lines]
-    finals: dict[str, Sequence[float]] = {}
-    with suppress(InputError):
-        rows = list(table_records(lines, ()) or ())
-        finals = _finals_of(from_records(rows, "the output"))
-        for name in finals:  # pandas writes NaN as an empty cell
-            blank = [number(row.get(name)) is None for row in rows]
-            closes = any(number(rows[0].get(k)) is None and number(v) for k, v in rows[-1].items())
-            if blank == sorted(blank) and blank[0] < blank[-1] and not closes:
-                finals[name] = len(rows), math.nan
-    finals = finals if any(read_name(name).measure for name in finals) else {}
+    finals = _tabled(lines)
     printed = [(line, _FILLERS.sub("", name), value) for line, name, value in printed_values(lines)]
     times = Counter(name for _, name, _ in printed)
     for line, name, value in printed:
@@ -67,18 +64,35 @@ def printed_finals(output: bytes) -> Finals:
     return finals
 
 
+def _tabled(lines: Sequence[str]) -> dict[str, Sequence[float]]:
+    """pandas writes NaN as an empty cell, so a column that goes empty for good ends in one."""
+    try:
+        columns = table_columns(lines, "the output", ())
+        finals = _finals_of(from_columns(columns, "the output"))
+    except InputError:
+        return {}
+    blanks = {key: [number(cell) is None for cell in each.cells] for key, each in columns.items()}
+    if not any(blank[0] and not blank[-1] for blank in blanks.values()):  # a closing test's row
+        for name in finals.keys() & blanks.keys():
+            if blanks[name][-1] and blanks[name] == sorted(blanks[name]):
+                finals[name] = len(blanks[name]), math.nan
+    return finals if any(read_name(name).measure for name in finals) else {}
+
+
 def logged_finals(path: Path, wanted: str | None) -> Finals:
     """Of a log file, or of a run's folder."""
-    files = [path] if path.is_file() else sorted(f for f in path.glob("*.*") if _is_summary(f))
-    as_text = {name: v for file in files for name, v in printed_finals(file.read_bytes()).items()}
+    finals: dict[str, Sequence[float]] = {}
     with suppress(InputError):
         if path.suffix.lower() not in (".txt", ".log", ".out"):
             finals = _finals_of(read_log(path, str(path), [wanted] if wanted else ()))
-            lost = {
-                n: (math.inf, v) for n, (_, v) in as_text.items() if math.isnan(v) and n in finals
-            }
-            return (finals | lost) or as_text
-    return as_text
+    as_text: dict[str, Sequence[float]] = {}
+    for file in [path] if path.is_file() else sorted(filter(_is_summary, path.glob("*.*"))):
+        lines = lines_of(file.read_bytes())
+        if finals:  # then the text only has to show a closing NaN
+            del lines[_ENDS:-_ENDS]
+        as_text |= _printed(lines)
+    lost = {n: (math.inf, v) for n, (_, v) in as_text.items() if math.isnan(v) and n in finals}
+    return (finals | lost) or as_text
 
 
 def final_score(

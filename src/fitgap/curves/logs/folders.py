@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from fitgap.curves.logs.cells import number
 from fitgap.curves.logs.events import read_events
 from fitgap.curves.logs.names import SIDES, words_of
-from fitgap.curves.logs.records import number
 from fitgap.curves.logs.series import LONGEST_CLOCK, Log, Series
+from fitgap.curves.noise import Floats
 from fitgap.errors import InputError
 from fitgap.wording import listed
 
@@ -90,25 +91,25 @@ def read_mlflow(files: Sequence[Path], name: str) -> Log:
     for path, home in homes.items():
         lines = path.read_text(errors="replace").split("\n")[:-1]
         cells = ([number(cell) for cell in line.split()[:3]] for line in lines)
-        rows = np.array([row for row in cells if len(row) == 3 and None not in row], float).reshape(
-            -1, 3
-        )
+        rows = np.array([row for row in cells if len(row) == 3 and None not in row], float)
+        rows = rows.reshape(-1, 3)
         if len(rows := rows[(np.abs(rows[:, ::2]) < LONGEST_CLOCK).all(axis=1)]):
-            rows = rows[np.argsort(rows[:, 0], kind="stable")]
-            if stepped := bool(np.ptp(rows[:, 2])):
-                # A first step with a new value begins another run; lines may come in any order.
-                starts = rows[rows[:, 2] == rows[:, 2].min()]
-                starts = starts[np.sort(np.unique(starts[:, 1], return_index=True)[1])]
-                goes_on = rows[:, 0][rows[:, 2] > rows[:, 2].min()].max()
-                starts = starts[: max(1, int((starts[:, 0] < goes_on).sum()))]
-                others = max(others, len(starts) - 1)
-                rows = rows[rows[:, 0] >= starts[-1, 0]] if len(starts) > 1 else rows
-                rows = rows[np.unique(rows[:, 2], return_index=True)[1]]
-            times, values, steps = rows.T
-            times = steps if stepped else times
-            series = Series(values, times, step=steps if stepped else None)
-            found[path.relative_to(home).as_posix()] = series
+            series, earlier = _last_mlflow_run(rows[np.argsort(rows[:, 0], kind="stable")])
+            found[path.relative_to(home).as_posix()], others = series, max(others, earlier)
     return Log(found, others=others)
+
+
+def _last_mlflow_run(rows: Floats) -> tuple[Series, int]:
+    """With the number of runs before it. Each begins where the first step gets a new value."""
+    times, values, steps = rows.T
+    if not np.ptp(steps):
+        return Series(values, times), 0
+    first = steps == steps.min()
+    starts = np.sort(times[first][np.unique(values[first], return_index=True)[1]])
+    starts = starts[starts < times[~first].max()]
+    last = times >= starts[-1] if len(starts) > 1 else slice(None)
+    steps, places = np.unique(steps[last], return_index=True)
+    return Series(values[last][places], steps, step=steps), max(0, len(starts) - 1)
 
 
 def refuse_several(runs: Sequence[Path], name: str) -> None:

@@ -18,31 +18,22 @@ SIDES |= dict.fromkeys(("eval", "evaluation", "dev", "vld", "holdout"), "val")
 ERRORS = ("error", "wer", "cer")
 LOSSES: tuple[str, ...] = ("loss", "nll", "ce", "bce", "mse", "rmse", "mae", "ppl", "bpc", *ERRORS)
 LOSSES += ("mape", "msle", "fid")
-SCORES: tuple[str, ...] = (
-    "map",
-    "f1",
-    "accuracy",
-    "auc",
-    "iou",
-    "dice",
-    "bleu",
-    "rouge",
-    "r2",
-    "psnr",
-    "ssim",
-)
+SCORES: tuple[str, ...] = ("map", "f1", "accuracy", "auc", "iou", "dice", "bleu", "rouge", "r2")
+SCORES += ("psnr", "ssim")
 SCORES += ("em", "mcc", "kappa", "pearson", "spearman", "precision", "recall", "merit")
 
 _SPELLINGS = {
     r"root mean squared? error": "rmse",
     r"mean squared? error": "mse",
     r"mean absolute error": "mae",
+    r"mean absolute percentage error": "mape",
+    r"mean squared? logarithmic error": "msle",
     r"(?:binary |sparse )?(?:categorical )?cross ?entropy": "ce",
-    r"losses|cost|log ?loss": "loss",
+    r"losses|cost|m?log ?loss": "loss",
     r"v ?loss": "val loss",
     r"t ?loss": "train loss",
     r"perplexity": "ppl",
-    r"err|error rate": "error",
+    r"err|m?error(?: rate)?": "error",
     r"m ?ap ?(?:50 95|0 5 0 95) b": "map box",  # a mask's or a pose's comes first
     r"m ?ap ?(?:50 95|0 5 0 95)(?: [mp])?": "map",
     r"m ?ap ?(?:50|0 5)": "map at half",
@@ -63,8 +54,8 @@ _IDLE = {"epoch", "epochs", "avg", "average", "mean", "total", "overall", "metri
 _IDLE |= {"set", "per", "history", "running", "the", "list", "hist", "values", "score"}
 _PER_BATCH = {"step", "steps", "batch", "iter", "iteration", "iterations", "vs"}
 _NO_CURVE = {"best", "min", "max", "lowest", "std", "scale", "scaler", "weight", "final", "from"}
-_ALSO_RISE = {"reward", "return", "ndcg", "mrr", "success", "sensitivity", "specificity", "ap"}
 _NO_CURVE |= {"to", "diff", "delta", "gap", "improvement"}
+_ALSO_RISE = {"reward", "return", "ndcg", "mrr", "success", "sensitivity", "specificity", "ap"}
 
 
 @dataclass(frozen=True)
@@ -117,6 +108,7 @@ def rises_when_better(name: str) -> bool | None:
 
 @lru_cache(4096)
 def clock_of(name: str) -> Literal["epoch", "step"] | None:
+    name = re.sub(r"^(?:train|epoch)/", "", name)  # Weights & Biases' sections
     words = [w for w in words_of(name) if w not in ("global", "trainer", "current", "no", "num")]
     if words in (["epoch"], ["epochs"], ["ep"], ["round"]):
         return "epoch"

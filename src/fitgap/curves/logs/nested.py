@@ -3,75 +3,145 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fitgap.curves.logs.names import read_name
-from fitgap.curves.logs.records import Record, from_records
-from fitgap.curves.logs.series import Log, side_by_side
+from fitgap.curves.logs.cells import Column
+from fitgap.curves.logs.names import clock_of, read_name
+from fitgap.curves.logs.records import from_columns, from_records
+from fitgap.curves.logs.series import LONGEST_CLOCK, Log, Series, side_by_side
 from fitgap.errors import InputError
 
 _DEEPEST = 4
-_PYTHON = {"'": '"', "nan": "NaN", "inf": "Infinity", "None": "null"}
+_OPENING = re.compile(r"""\s*(?:\[\s*)?(?:\{\s*["']|\[\s*["']|\{?\s*$)""")
+_AS_JSON = {
+    re.compile(r"(?:tensor|array|np\.float\d\d)\((\[[^][]*\]|[^,()]{1,40})[^()]{0,80}\)"): r"\1",
+    re.compile(r"'"): '"',
+    re.compile(r"\bnan\b"): "NaN",
+    re.compile(r"\binf\b"): "Infinity",
+    re.compile(r"\b(?:None|True|False)\b"): "null",
+    re.compile(r"(?<=\d)\.(?=[,\]}])|,(?=\s{0,80}(?:[\]}]|$))"): "",
+}
 
 
 def read_json(lines: Sequence[str], name: str) -> Log | None:
     """None if the text is neither one document nor mostly one to a line."""
-    text = "\n".join(lines)
-    if not re.match(r"""\s*(?:\[\s*)?(?:\{\s*["']|\{?\s*$)""", text[:1000]):
+    opening = "\n".join(line[:1000] for line in lines[:20])
+    if not _OPENING.match(opening):
         return None
-    if (document := _parsed(text)) is not None:
-        return from_structure(document, name)
-    if sum(isinstance(_parsed(line), dict) for line in lines[:20]) < min(20, len(lines) + 1) // 2:
-        if re.match(r"\s*[{\[]\s*[\r\n{]|\s*\{\"[^\"]*\": ?[\[{]", text[:1000]):
+    # Lines that are whole records make no one document, so a long log is not parsed twice.
+    top = [_record(line) is not None for line in lines[:20]]
+    listed = opening.lstrip().startswith("[")
+    if (listed or not top[0] or len(top) == 1) and (data := _parsed("\n".join(lines))) is not None:
+        return from_structure(data, name)
+    if sum(top) < min(20, len(lines) + 1) // 2:
+        if re.match(r"\s*[{\[]\s*[\n{]|\s*\{[\"'][^\"']*[\"']: ?[\[{]", opening):
             raise InputError(f"{name} is JSON that is damaged or cut short. Save it again.")
         return None
-    records = (_flat(record) for line in lines if isinstance(record := _parsed(line), dict))
-    return from_records(records, name)
+    unread = []
+
+    def records() -> Iterator[dict[str, Any]]:
+        for line in lines:
+            if (record := _record(line)) is not None:
+                yield _flat(record)
+            elif line.startswith("{"):
+                unread.append(line)
+
+    log = from_records(records(), name)
+    return replace(log, unread=(*log.unread, *unread))
 
 
 def from_structure(data: Any, name: str) -> Log:
     """A list of records, a column per name, or a mapping that holds either."""
     if _is_numbered(data):
         data = [{"index": key, **row} for key, row in _in_order(data) if isinstance(row, Mapping)]
+    elif isinstance(data, Mapping) and {"columns", "data"} <= data.keys():  # pandas' split
+        data = [data["columns"], *_column(data["data"])]
     if not isinstance(data, Mapping):
-        rows = data if isinstance(data, Sequence) else ()
-        return from_records((_flat(row) for row in rows if isinstance(row, Mapping)), name)
+        return from_records(_records(_column(data)), name)
     leaves = _flat(data)
     columns = {key: found for key, value in leaves.items() if (found := _column(value))}
+    if points := _from_points(columns):
+        return points
     tables = {key: rows for key, rows in columns.items() if isinstance(rows[0], Mapping)}
     sided = {key: rows for key, rows in tables.items() if read_name(key).side}
     if len(sided) > 1:
         return side_by_side({f"{key}/": from_structure(rows, name) for key, rows in sided.items()})
-    if (
-        longest := max(columns, key=lambda key: (len(columns[key]), key in tables), default="")
-    ) in tables or "log_history" in tables:
-        log = from_structure(tables.get("log_history") or tables[longest], name)
-        return replace(log, framework="transformers") if "log_history" in tables else log
-    if not columns:
-        return from_records([leaves], name)
-    # Columns of other lengths were logged at other rates, so each length is a table of its own.
-    logs = [
-        from_records(
-            _rows({key: each for key, each in columns.items() if len(each) == length}), name
-        )
-        for length in sorted({len(column) for column in columns.values()})
-    ]
-    if len(logs) == 1:
-        return logs[0]
-    return side_by_side({"": Log({key: each for log in logs for key, each in log.series.items()})})
+    if "log_history" in tables:
+        return replace(from_structure(tables["log_history"], name), framework="transformers")
+    longest = max(columns, key=lambda key: (len(columns[key]), key in tables), default="")
+    if longest in tables:
+        return from_structure(tables[longest], name)
+    return _from_lists(columns, name) if columns else from_records([leaves], name)
+
+
+def _records(rows: list[Any]) -> Iterator[dict[str, Any]]:
+    """Rows that are lists have their names in the first."""
+    header = [str(cell) for cell in _column(rows[0])] if rows else []
+    for row in rows:
+        if isinstance(row, Mapping):
+            yield _flat(row)
+        elif row is not rows[0]:
+            yield dict(zip(header, _column(row), strict=False))
+
+
+def _from_lists(columns: Mapping[str, list[Any]], name: str) -> Log:
+    """Lists of other lengths were logged at other rates, so each length is a table of its own."""
+    tables: dict[int, dict[str, Column]] = {}
+    for key, cells in columns.items():
+        tables.setdefault(len(cells), {})[key] = Column([*range(len(cells))], cells)
+    logs = [from_columns(table, name) for table in tables.values()]
+    series = {key: each for log in logs for key, each in log.series.items()}
+    unread = tuple(text for log in logs for text in log.unread)
+    return side_by_side({"": Log(series, unread=unread)}) if logs[1:] else logs[0]
+
+
+def _from_points(columns: Mapping[str, list[Any]]) -> Log | None:
+    """Measures that each list their own points, on a clock that they share."""
+    found = {key: _points(cells) for key, cells in columns.items()}
+    points = {key: each for key, each in found.items() if each}
+    measured = [key for key in columns if read_name(key).measure == "loss"]
+    if not points or any(key not in points for key in measured):
+        return None
+    if all(s.step is not None and (np.diff(s.step) <= 1).all() for s in points.values()):
+        points = {key: replace(s, epoch=s.step, step=None) for key, s in points.items()}
+    return Log(points)
+
+
+def _points(cells: list[Any]) -> Series | None:
+    """Each is [step, value], TensorBoard's [time, step, value] or {"step": 1, "value": 0.5}."""
+    first = cells[0]
+    if isinstance(first, Mapping) and "value" in first and not {"tag", "key"} & first.keys():
+        clock = next((key for key in first if clock_of(str(key))), None)
+        cells = [(c.get(clock), c.get("value")) for c in cells if isinstance(c, Mapping)]
+    elif len(_column(first)) not in (2, 3):
+        return None
+    try:
+        at, values = np.array(cells, float).T[-2:]
+    except (TypeError, ValueError, OverflowError):
+        return None
+    counts = at.ndim == 1 and (np.abs(at) < LONGEST_CLOCK).all() and not (at % 1).any()
+    return Series(values, np.maximum.accumulate(at), step=at) if counts and np.ptp(at) else None
+
+
+def _record(line: str) -> dict[str, Any] | None:
+    """A progress bar may come before it."""
+    record = _parsed(line[line.find("{") :])
+    return record if isinstance(record, dict) else None
 
 
 def _parsed(text: str) -> Any:
-    """Also what Python prints for a dict."""
-    if re.match(r"[\s\[]*\{\s*'", text[:100]):
-        text = re.sub(r"'|\b(?:nan|inf|None)\b", lambda match: _PYTHON[match[0]], text)
-    try:
+    """Also what Python prints for a dict, and a comma after the last item."""
+    with suppress(ValueError, RecursionError):
         return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
+    for pattern, plainly in _AS_JSON.items():
+        text = pattern.sub(plainly, text)
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return None
 
 
 def _flat(data: Mapping[Any, Any], depth: int = 0) -> dict[str, Any]:
@@ -99,7 +169,3 @@ def _is_numbered(data: Any) -> bool:
 
 def _in_order(data: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
     return sorted(data.items(), key=lambda item: int(item[0]))
-
-
-def _rows(columns: Mapping[str, list[Any]]) -> Iterator[Record]:
-    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

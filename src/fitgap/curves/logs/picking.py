@@ -13,15 +13,19 @@ from fitgap.wording import listed
 
 Names = tuple[str, ...]  # of series that are added up
 
+_REPEAT = re.compile(r"(?:fold|run|seed|model|trial|split)\d*")
+_CHOOSE = "Choose with --train NAME and --val NAME."
+
 
 @dataclass(frozen=True)
 class Picked:
-    """`passed_over` were as good a choice as `val`."""
+    """`passed_over` were as good a choice as `val`. `assumed`: no name said which is `train`."""
 
     train: Names
     val: Names
     metric: str | None
     passed_over: Names = ()
+    assumed: bool = False
 
     @property
     def comparable(self) -> bool:
@@ -30,7 +34,7 @@ class Picked:
 
 
 def pick(log: Log, name: str, train: str | None, val: str | None, metric: str | None) -> Picked:
-    """The choice depends on names and lengths alone, never on their order."""
+    """The choice depends on the series alone, never on their order."""
     given = [_find(log, each, name) if each else () for each in (train, val, metric)]
     measures = sorted(key for key in log.series if read_name(key).measure)
     if runs := {read_name(key).run for names in given for key in names}:
@@ -54,36 +58,32 @@ def pick(log: Log, name: str, train: str | None, val: str | None, metric: str | 
     if not (picked or any(given)):
         _refuse_doubt(log, training, name)
     trained = given[0] or _training(log, training, picked)
-    if passed_over and not trained:  # one of them may be the training set
-        raise InputError(f"{name} has only {listed([*picked, *passed_over])}. {_CHOOSE}")
+    if assumed := bool(passed_over and not trained):
+        trained, picked = _numbered_sets(log, (*picked, *passed_over), name)
+        passed_over = ()
     return Picked(
         trained,
         picked,
         (*given[2], *_score(log, validating, training, trained, picked), None)[0],
         passed_over,
+        assumed,
     )
 
 
 def framework_of(log: Log, picked: Picked) -> Framework:
     """Which one names its series like this."""
-    names, val = log.series.keys(), "".join(picked.val)
-    trained = [log.series[key] for key in picked.train]
+    names = {words_of(key) for key in log.series}
+    train, val = (" ".join(words_of("+".join(keys))) for keys in (picked.train, picked.val))
+    clocked = (log.series[key] for key in picked.train)
     clues: dict[Framework, bool] = {
-        "ultralytics": "train/box_loss" in names or "lr/pg0" in names,
-        "transformers": any(words_of(key)[-3:] == ("samples", "per", "second") for key in names),
-        "keras": picked.train in (("loss",), ("train/epoch_loss",)) and val.startswith("val"),
-        "fastai": (picked.train, val) == (("train_loss",), "valid_loss"),
-        "lightning": "hp_metric" in names
-        or (
-            any(s.epoch is not None and s.step is not None for s in trained)
-            and val in ("val_loss", "val/loss")
-        ),
+        "ultralytics": bool({("train", "box", "loss"), ("lr", "pg0")} & names),
+        "transformers": any(words[-3:] == ("samples", "per", "second") for words in names),
+        "keras": train in ("loss", "train epoch loss") and val.startswith("val"),
+        "fastai": (train, val) == ("train loss", "valid loss"),
+        "lightning": ("hp", "metric") in names
+        or (val == "val loss" and any(s.epoch is not None and s.step is not None for s in clocked)),
     }
     return log.framework or next((name for name, found in clues.items() if found), "pytorch")
-
-
-_REPEAT = re.compile(r"(?:fold|run|seed|model|trial|split)\d*")
-_CHOOSE = "Choose with --train NAME and --val NAME."
 
 
 def _find(log: Log, wanted: str, name: str) -> Names:
@@ -127,6 +127,15 @@ def _validation(log: Log, names: Sequence[str], training: Sequence[str]) -> tupl
         return tuple(key for key in log.series if key in best), ()
     best.sort(key=lambda key: -len(log.series[key]))
     return tuple(best[:1]), tuple(best[1:])
+
+
+def _numbered_sets(log: Log, sets: Names, name: str) -> tuple[Names, Names]:
+    """XGBoost calls every set validation. Of two, the one that ends lower was trained on."""
+    if len(sets) != 2 or not all(re.match(r"valid(?:ation)?_[01]\W", key) for key in sets):
+        raise InputError(f"{name} has only {listed(sets)}. {_CHOOSE}")
+    rising = read_name(sets[0]).measure in SCORES
+    train, val = sorted(sets, key=lambda key: log.series[key].values[-1], reverse=rising)
+    return (train,), (val,)
 
 
 def _training(log: Log, names: Sequence[str], val: Names) -> Names:

@@ -2,103 +2,82 @@
 
 import math
 import re
-from array import array
-from collections import defaultdict
+from bisect import bisect
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fitgap.curves.logs.names import SIDES, clock_of, read_name, words_of
-from fitgap.curves.logs.series import LONGEST_CLOCK, Floats, Log, Series
+from fitgap.curves.logs.cells import Column, Record, gathered, number, widened
+from fitgap.curves.logs.names import LOSSES, clock_of, read_name, words_of
+from fitgap.curves.logs.series import LONGEST_CLOCK, Log, Series
+from fitgap.curves.noise import Floats
 from fitgap.errors import InputError
 
-Record = Mapping[str, Any]
-
-_NAMES_A_SERIES = {"tag", "key", "metric", "name"}
 _NAMES_A_RUN = {"model", "run", "experiment", "fold", "seed", "trial", "model name", "run id"}
 _NAMES_A_RUN |= {"arch", "architecture", "variant", "method", "name", "optimizer", "algorithm"}
 _SETTINGS = {"trial", "params", "config", "dropout", "hidden", "layers", "units", "optimizer"}
 _SETTINGS |= {"activation", "decay", "size", "seed", "fold", "model", "epochs", "depth"}
-_WRAPPED = re.compile(r"(?:tensor|np\.float\d+)\(([^,)]{1,40}).*|\[([^,]{1,40})\]|(.{1,40})%")
 
 
 def from_records(records: Iterable[Record], name: str) -> Log:
-    """A missing key says nothing, while an empty cell may be a NaN that was saved as one."""
-    rows: dict[str, array[float]] = defaultdict(lambda: array("d"))
-    values: dict[str, array[float]] = defaultdict(lambda: array("d"))
-    blanks: dict[str, int] = defaultdict(int)  # since the last value
-    settings: dict[str, list[str]] = defaultdict(list)
-    runs: dict[object, int] = {}
-    run_of = array("q")
-    for row, record in enumerate(records):
-        run = []
-        for key, cell in _spread(record).items():
-            role = _role(key)
-            if role:
-                settings[key].append(str(cell))
-                run += [str(cell)] * (role == "run")
-            if (value := number(cell)) is not None:
-                rows[key].append(row)
-                values[key].append(value)
-                blanks[key] = 0
-            else:
-                blanks[key] += 1
-        run_of.append(runs.setdefault(tuple(run), len(runs)))
+    return from_columns(gathered(records), name)
 
-    columns = {key: Series(np.array(values[key]), np.array(rows[key])) for key in rows}
-    _refuse_other_tables(columns, settings, len(run_of), name)
+
+def from_columns(cells: Mapping[str, Column], name: str) -> Log:
+    """A missing key says nothing, while an empty cell may be a NaN that was saved as one."""
+    cells = widened(cells)
+    count = max((column.rows[-1] + 1 for column in cells.values()), default=0)
+    columns = {key: read for key, column in cells.items() if (read := column.numbers())}
+    settings = {key: [*map(str, each.cells)] for key, each in cells.items() if _is_setting(key)}
+    _refuse_other_tables(columns, settings, count, name)
     if not columns:
         return Log()
-    epoch, step = (_clock(columns, kind, len(run_of)) for kind in ("epoch", "step"))
-    clock = epoch if step is None else step
-    several = () not in runs and not (clock is not None and (np.diff(clock) > 0).all())
-    last_run = (np.array(run_of) == run_of[-1]) | (not several)
-    closing = _closing_row(columns, len(run_of))
+    epoch, step = (_clock(columns, kind, count) for kind in ("epoch", "step"))
+    last_run, others = _last_run(cells, epoch if step is None else step, count)
+    test_begins = _where_a_test_begins(columns, count)
     found = {}
     for key, column in columns.items():
-        column = _settled(column, blanks[key], closing, read_name(key).side != "test")
-        column = column.take(last_run[column.order.astype(np.intp)])
-        if len(column) and not clock_of(key):
+        if clock_of(key):
+            continue
+        blanks = len(cells[key].rows) - bisect(cells[key].rows, column.order[-1])
+        column = _settled(column, blanks, test_begins, read_name(key).side != "test")
+        if column := column.take(last_run[column.order.astype(np.intp)]):
             axes = (_at_rows(axis, column.order) for axis in (epoch, step))
             found[key] = Series(column.values, column.order, *axes)
-    return Log(found, others=(len(runs) - 1) * several)
+    return Log(found, others=others, unread=_unread(cells, columns))
 
 
-def number(cell: Any) -> float | None:
-    try:
-        return float(cell)
-    except (TypeError, ValueError, OverflowError, RuntimeError):
-        match = _WRAPPED.fullmatch(cell.strip()) if cell and isinstance(cell, str) else None
-        return number(match[match.lastindex or 0]) if match else None
+def _names_a_run(key: str) -> bool:
+    return " ".join(words_of(key)) in _NAMES_A_RUN
 
 
-def _spread(record: Record) -> Record:
-    """A long table names the series, or its side, in a cell."""
-    side = ""
-    for key, cell in record.items():
-        if isinstance(cell, str) and cell[:1].isalpha() and cell.strip().lower() in SIDES:
-            side = cell.strip()
-        elif isinstance(cell, str) and key.lower() in _NAMES_A_SERIES:
-            value = record.get("value", record.get("Value"))
-            record = (
-                record
-                if value is None
-                else {cell if k == key else k: value if k == key else v for k, v in record.items()}
-            )
-    if not side:
-        return record
-    return {f"{side} {k}" if read_name(k).measure else k: cell for k, cell in record.items()}
+def _is_setting(key: str) -> bool:
+    return _names_a_run(key) or bool(_SETTINGS & {*words_of(key)} and not read_name(key).measure)
 
 
-@lru_cache(4096)
-def _role(key: str) -> str | None:
-    words = words_of(key)
-    if " ".join(words) in _NAMES_A_RUN:
-        return "run"
-    return "setting" if _SETTINGS & {*words} and not read_name(key).measure else None
+def _last_run(
+    cells: Mapping[str, Column], clock: Floats | None, count: int
+) -> tuple[NDArray[np.bool_], int]:
+    """Its rows, and how many other runs a column such as `model` or `fold` names."""
+    naming = [column for key, column in cells.items() if _names_a_run(key)]
+    labels = [dict(zip(each.rows, map(str, each.cells), strict=True)) for each in naming]
+    if len(set().union(*labels)) < count or (clock is not None and (np.diff(clock) > 0).all()):
+        return np.ones(count, bool), 0
+    runs = [tuple(label.get(row) for label in labels) for row in range(count)]
+    return np.array([run == runs[-1] for run in runs]), len(set(runs)) - 1
+
+
+def _unread(cells: Mapping[str, Column], columns: Mapping[str, Series]) -> tuple[str, ...]:
+    """Losses that have digits and yet are no number. Other text stands for a missing one."""
+    return tuple(
+        cell
+        for key, column in cells.items()
+        if read_name(key).measure in LOSSES and len(columns.get(key, ())) < len(column.cells)
+        for cell in column.cells
+        if isinstance(cell, str) and number(cell) is None and re.search(r"(?<![/\w])\d", cell)
+    )
 
 
 def _refuse_other_tables(
@@ -133,7 +112,8 @@ def _clock(columns: Mapping[str, Series], kind: str, count: int) -> Floats | Non
         named = [key for key in columns if words_of(key) in ((), ("unnamed", "0"), ("index",))]
     if not named:
         return None
-    column = columns[min(named, key=lambda key: (-len(columns[key]), len(key), key))]
+    # Weights & Biases' own _step counts calls, while a global step counts updates.
+    column = columns[min(named, key=lambda k: ("global" not in k, -len(columns[k]), len(k), k))]
     clock = np.full(count, np.nan)
     clock[column.order.astype(np.intp)] = column.values
     return np.where(np.abs(clock) < LONGEST_CLOCK, clock, np.nan)
@@ -144,20 +124,20 @@ def _at_rows(clock: Floats | None, rows: Floats) -> Floats | None:
     if clock is None:
         return None
     known = np.flatnonzero(np.isfinite(clock))
-    if np.isin(rows, known).mean() < 0.5:
+    if np.isfinite(clock[rows.astype(np.intp)]).mean() < 0.5:
         return None
     return clock[known[np.maximum(np.searchsorted(known, rows, "right") - 1, 0)]]
 
 
-def _closing_row(columns: Mapping[str, Series], count: int) -> float:
-    """Where a final test begins: quantities appear that the training never logged."""
+def _where_a_test_begins(columns: Mapping[str, Series], count: int) -> float:
+    """The closing row in which quantities appear that the training never logged."""
     firsts = (column.order[np.isfinite(column.values)][:1] for column in columns.values())
     return min(
         (row[0] for row in firsts if len(row) and row[0] >= max(3, count - 3)), default=count
     )
 
 
-def _settled(column: Series, blanks: int, closing: float, trains: bool) -> Series:
+def _settled(column: Series, blanks: int, test_begins: float, trains: bool) -> Series:
     """Tell a NaN that was logged from one that only fills a sparse table."""
     missing = np.isnan(column.values)
     if missing.all():
@@ -165,9 +145,9 @@ def _settled(column: Series, blanks: int, closing: float, trains: bool) -> Serie
     last = int(np.flatnonzero(~missing)[-1])
     if missing[: last + 1].mean() > 0.2:
         return column.take(~missing)
-    column = column.take(~missing | (column.order < closing))
+    column = column.take(~missing | (column.order < test_begins))
     end = column.order[-1]
-    blanks = min(blanks, int(closing - end - 1))
+    blanks = min(blanks, int(test_begins - end - 1))
     if trains and blanks > 1 and len(column) == end + 1 > 1:  # it had filled every row until then
         order = np.arange(end + 1 + blanks)
         return Series(np.append(column.values, [math.nan] * blanks), order)

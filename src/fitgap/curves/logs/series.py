@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from fitgap.curves.noise import Floats
+
 Framework = Literal["pytorch", "keras", "lightning", "transformers", "ultralytics", "fastai"]
 
 LONGEST_CLOCK = 1e15  # an epoch, a step or a time beyond this is damage
@@ -32,11 +33,15 @@ class Series:
 
 @dataclass(frozen=True)
 class Log:
-    """`framework` is given only if the format itself tells. `others` counts runs left out."""
+    """`framework` is given only if the format itself tells.
+
+    `others` counts the runs that were left out, and `unread` has the cells and lines that were.
+    """
 
     series: dict[str, Series] = field(default_factory=dict)
     framework: Framework | None = None
     others: int = 0
+    unread: tuple[str, ...] = ()
 
 
 def side_by_side(logs: Mapping[str, Log]) -> Log:
@@ -46,4 +51,4 @@ def side_by_side(logs: Mapping[str, Log]) -> Log:
         for prefix, log in logs.items()
         for name, each in log.series.items()
     }
-    return Log(series)
+    return Log(series, unread=tuple(text for log in logs.values() for text in log.unread))

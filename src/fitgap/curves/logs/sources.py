@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,16 +13,17 @@ from fitgap.curves.logs import folders
 from fitgap.curves.logs.console import console_framework, console_records
 from fitgap.curves.logs.names import read_name
 from fitgap.curves.logs.nested import from_structure, read_json
-from fitgap.curves.logs.records import from_records
+from fitgap.curves.logs.records import from_columns, from_records
 from fitgap.curves.logs.series import Log, side_by_side
-from fitgap.curves.logs.table import table_records
+from fitgap.curves.logs.table import table_columns
 from fitgap.errors import InputError
 from fitgap.limits import check_count, check_memory
 from fitgap.sheets.decoding import encoding_of
 
 _PICKLED = re.compile(rb"\x80[\x02-\x05]|\(dp0\r?\n|\x93NUMPY|PK\x03\x04[\s\S]{0,200}data\.pkl")
 _BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq")
-_MEMORY_PER_BYTE, _MOST_TRIED = 8, 30
+_PLAINLY = {"\r": "\n", "\b": "\n", "\0": "", "\ufeff": "", "\u200b": "", "\u2212": "-"}
+_MEMORY_PER_BYTE, _MOST_TRIED = 16, 30
 
 
 def read_log(source: Any, name: str, wanted: Sequence[str] = (), growing: bool = False) -> Log:
@@ -56,25 +58,31 @@ def read_bytes(raw: bytes, name: str, wanted: Sequence[str] = (), growing: bool 
             "as JSON: json.dump(history.history, open('history.json', 'w'), default=float)"
         )
     lines = lines_of(raw)
-    growing = growing or _is_cut_off(lines)
-    lines = [
-        line for line in lines[: -1 if growing else None] if line.strip() and line[:3] != "```"
-    ]
+    cut = tuple(lines[-1:]) if not growing and _is_cut_off(lines) else ()
+    whole = lines[:-1] if growing or cut else lines
+    lines = [line for line in whole if line.strip() and not line.startswith(("```", "//"))]
     if not lines:
         raise InputError(f"{name} is empty. Give the log once the training has written to it.")
-    if log := read_json(lines, name):
-        return log
-    table = from_records(table_records(lines, wanted) or (), name)
+    log = read_json(lines, name) or _read_text(lines, name, wanted)
+    return replace(log, unread=log.unread + cut)
+
+
+def lines_of(raw: bytes) -> list[str]:
+    """A progress bar starts afresh after a carriage return or backspaces, so those end a line."""
+    text = raw.decode(encoding_of(raw[:200_000]) or "utf-8", "replace")
+    for odd, plain in _PLAINLY.items():
+        text = text.replace(odd, plain)
+    return unicodedata.normalize("NFKC", text).split("\n")
+
+
+def _read_text(lines: Sequence[str], name: str, wanted: Sequence[str]) -> Log:
+    """As a table or as console output, whichever finds more."""
+    table = from_columns(table_columns(lines, name, wanted), name)
     if _measures(table, wanted) > (1, 2) or _measures(table, wanted)[1:] > (len(lines) / 2,):
         return table
     printed = from_records(console_records(lines, wanted), name)
     printed = replace(printed, framework=console_framework("\n".join(lines)))
     return max(table, printed, key=lambda log: _measures(log, wanted))
-
-
-def lines_of(raw: bytes) -> list[str]:
-    text = raw.decode(encoding_of(raw[:200_000]) or "utf-8", "replace").lstrip("\ufeff")
-    return re.split(r"[\r\n]+", text.replace("\0", ""))
 
 
 def _is_cut_off(lines: Sequence[str]) -> bool:
