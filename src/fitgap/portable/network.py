@@ -10,7 +10,7 @@ from fitgap.data.encoding import Encoder
 from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.samples import SampleEncoder
 from fitgap.pictures.decoding import cell_means
-from fitgap.portable.readers import Port, encoded, table_ports, view_matrices
+from fitgap.portable.readers import encoded, ports_of, view_matrices
 from fitgap.remedies.modules import main_output
 from fitgap.training.backbone import Backbone
 from fitgap.training.ensemble import Ensemble, Team
@@ -29,6 +29,7 @@ class Whole(nn.Module):
     ) -> None:
         super().__init__()
         self._encoder, self._ensemble, self._backbone = encoder, ensemble, backbone
+        self.ports = ports_of(encoder)
         self.own = nn.ModuleList(
             nn.ModuleList(team.network.code.holding(each) for each in members(team.weights))
             for team in ensemble.teams
@@ -39,22 +40,6 @@ class Whole(nn.Module):
             self._views = {
                 v: view_matrices(v, encoder.stored.side, encoder.size) for v in sorted(views)
             }
-
-    @property
-    def ports(self) -> list[Port]:
-        encoder = self._encoder
-        if isinstance(encoder, Encoder):
-            return [*table_ports(encoder)]
-        if isinstance(encoder, SampleEncoder):
-            dtype = torch.long if encoder.whole_numbers else torch.float32
-            return [Port("inputs", "as in training", torch.zeros(3, *encoder.shape, dtype=dtype))]
-        side, channels = encoder.stored.side, encoder.stored.channels
-        example = torch.zeros(
-            3, side, side, channels, dtype=torch.float32 if encoder.stored.deep else torch.uint8
-        )
-        colours = "RGB" if channels > 1 else "grey"
-        meaning = f"{colours}, upright, stretched to {side} by {side} pixels (bicubic)"
-        return [Port("images", meaning + ", from 0 to 1" * encoder.stored.deep, example)]
 
     def forward(self, *given: Tensor) -> Tensor:
         read, ensemble = self._reader(given), self._ensemble

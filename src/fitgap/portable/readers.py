@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 
 from fitgap.data.encoding import DAYS_A_YEAR, Encoder
+from fitgap.data.images.inputs import ImageEncoder
+from fitgap.data.samples import SampleEncoder
 from fitgap.data.scaling import Scale
 from fitgap.training.networks.views import viewer
 
@@ -24,7 +26,22 @@ class Port:
     levels: tuple[str, ...] | None = None
 
 
-def table_ports(encoder: Encoder) -> Iterator[Port]:
+def ports_of(encoder: Encoder | ImageEncoder | SampleEncoder) -> list[Port]:
+    if isinstance(encoder, Encoder):
+        return [*_table_ports(encoder)]
+    if isinstance(encoder, SampleEncoder):
+        dtype = torch.long if encoder.whole_numbers else torch.float32
+        return [Port("inputs", "as in training", torch.zeros(3, *encoder.shape, dtype=dtype))]
+    side, channels = encoder.stored.side, encoder.stored.channels
+    example = torch.zeros(
+        3, side, side, channels, dtype=torch.float32 if encoder.stored.deep else torch.uint8
+    )
+    colours = "RGB" if channels > 1 else "grey"
+    meaning = f"{colours}, upright, stretched to {side} by {side} pixels (bicubic)"
+    return [Port("images", meaning + ", from 0 to 1" * encoder.stored.deep, example)]
+
+
+def _table_ports(encoder: Encoder) -> Iterator[Port]:
     for feature in encoder.features:
         column = feature.column
         if column.kind != "category":
@@ -44,7 +61,7 @@ def table_ports(encoder: Encoder) -> Iterator[Port]:
 
 
 def encoded(encoder: Encoder, given: Sequence[Tensor]) -> dict[str, Tensor]:
-    """The arrays of `Inputs`, from a tensor for each of `table_ports`."""
+    """The arrays of `Inputs`, from a tensor for each of `ports_of`."""
     ports, nothing = iter(given), given[0][:, None][:, :0]
     numbers, scales, flags, codes, first_code = (
         [],
