@@ -142,6 +142,7 @@ def test_accuracy_stands_in_for_a_missing_loss():
     [
         (pickle.dumps({"loss": [1.0]}), r"json\.dump"),
         (b"", "is empty"),
+        (b"epoch,loss,val_loss\n", "a header but no rows"),
         (b'{"loss": [0.5 0.4]}', "damaged"),
         (b"epoch,loss,loss\n1,.5,.6\n2,.4,.5\n", "loss #2, loss #3. Choose with --train"),
         (b"epoch,loss,val_loss\n1,0,5,0,6\n2,0,4,0,5\n", "3 names in its header but 5 cells"),

@@ -5,7 +5,6 @@ and the other lines of that shape are only sliced.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,48 +12,26 @@ from functools import lru_cache
 from fitgap.curves.logs.cells import Record
 from fitgap.curves.logs.names import SIDES, clock_of, read_name, words_of
 from fitgap.curves.logs.series import Framework
+from fitgap.curves.logs.tidying import ANY_SIDE, NUMBER, tidied
 
-_NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:e[-+]?\d{1,3})?|[-+]?(?:nan|inf)\b"
 _PAIR = re.compile(
     r"(?<![a-z_/])(?P<name>(?:[a-z]{1,20}\.? ){0,2}[a-z](?:[\w/@]|-(?=[a-z])){0,60}?(?: ?\(%\))?)"
     r"['\"\]]?(?:\s{0,3}[:=]\s{0,9}|\s{1,9})[\['#]?\s{0,5}(?:tensor\(|np\.float\d\d\()?"
-    rf"(?P<value>{_NUMBER})"
+    rf"(?P<value>{NUMBER})"
     r"(?:\s?/\s?(?P<of>\d{1,30})| \( {0,4}(?P<mean>\d{1,9}\.\d{1,9})\))?",
     re.IGNORECASE,
 )
-_ANY_SIDE = "|".join(SIDES)
-# Other ways to say `train loss: 0.5`, and tags such as [best] that say nothing of a value.
-_REWORDINGS = {
-    re.compile(pattern, re.IGNORECASE): plainly
-    for pattern, plainly in {
-        r"loss (?:at|after|for|in|of) ((?:epoch|step) \d{1,9}) ?(?:is|[:=])": r"\1, loss:",
-        rf"loss:? train:? ({_NUMBER}),? ({_ANY_SIDE})\b": r"train loss: \1, \2 loss",
-        rf"train/({_ANY_SIDE}) loss\W{{1,3}}({_NUMBER}) ?/": r"train loss: \2, \1 loss: ",
-        rf"\bloss\W{{1,3}}({_NUMBER}) \(({_ANY_SIDE})\)": r"\2 loss: \1",
-        rf"\bloss ?[(\[]({_ANY_SIDE})[)\]]": r"\1 loss",
-        r"loss -+>? (?=\d)": "loss: ",
-        r"\bTrain: (\d{1,9}) (?=\[)": r"Train epoch \1 ",  # timm
-        r"^\[(\d{1,9})\]\t": r"round \1\t",  # XGBoost and LightGBM
-        r"(?<=\w)'s (?=\w+: )": "_",
-        rf"\[(?!(?:{_ANY_SIDE})\]|[^\]]{{0,60}}(?:epoch|step|iter|loss))[a-z][\w .-]{{0,60}}\]": "",
-        r"(?<=[ =:]\d),(?=\d{3}\b)|(?<=[ =:,]\d\d),(?=\d{3}\b)|(?<=[ =:,]\d{3}),(?=\d{3}\b)": "",
-    }.items()
-}
-_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_LOSS_MARK = re.compile(r"(?i)loss\W{1,3}(?:\d{1,9}(\.)|0(,)|\d{1,9}(,)(?!\d{3}\b))\d")
-_HEADING = re.compile(rf"(?i)\W{{0,40}}({_ANY_SIDE})(?: \w{{1,12}})?\W{{0,40}}")
+_HEADING = re.compile(rf"(?i)\W{{0,40}}({ANY_SIDE})(?: \w{{1,12}})?\W{{0,40}}")
 _COUNTER = re.compile(r"\[ ?\s{0,4}(\d{1,9})/\d{1,9}(?: \([ \d]{1,3}%\))?\]")
 _ASIDE = re.compile(r"(?i)\b(?:best|sav(?:ed|ing)|restor|early.?stop|final|improve|ETA: \S+ -)")
-_SIDE = re.compile(rf"(?i)(?<![\w/])({_ANY_SIDE})(?![\w/])")
+_SIDE = re.compile(rf"(?i)(?<![\w/])({ANY_SIDE})(?![\w/])")
 _BAR = re.compile(r"\d(?:it|batch)/s|\ds/(?:it|batch)")
-_ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 _CLUES: dict[str, Framework] = {
     "eval_runtime": "transformers",
     "v_num=": "lightning",
     "s - loss: ": "keras",
     "/step - ": "keras",
 }
-_LONGEST_LINE, _NARROWEST_TERMINAL = 4000, 79
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +62,7 @@ def console_records(lines: Sequence[str], wanted: Sequence[str]) -> Sequence[Rec
     records: list[dict[str, float]] = []
     epoch, heading, wanted = None, "", tuple(wanted)
     earlier: tuple[str, _Layout] | None = None
-    for line, shape in _cleaned(lines):
+    for line, shape in tidied(lines):
         layout = _layout(shape, _names(line, shape), heading, wanted)
         record = {pair.name: pair.read(line) for pair in layout.pairs}
         heading = layout.heading or heading
@@ -105,39 +82,13 @@ def console_records(lines: Sequence[str], wanted: Sequence[str]) -> Sequence[Rec
 
 def printed_values(lines: Sequence[str]) -> Iterator[tuple[int, str, float]]:
     """Every named number with its line's, in order, closing remarks included."""
-    for number, (line, shape) in enumerate(_cleaned(lines)):
+    for number, (line, shape) in enumerate(tidied(lines)):
         for pair in _pairs(shape, _names(line, shape), ""):
             yield number, pair.name, pair.read(line)
 
 
 def console_framework(text: str) -> Framework:
     return next((name for clue, name in _CLUES.items() if clue in text), "pytorch")
-
-
-def _cleaned(lines: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each line in plain words, with its shape."""
-    lines = [line[-_LONGEST_LINE:] for line in lines]
-    lines = [_ESCAPES.sub("", line) if "\x1b" in line else line for line in lines]
-    if {"".join(marks) for marks in _LOSS_MARK.findall("\n".join(lines[-1000:]))} == {","}:
-        lines = [re.sub(r"(?<=\d),(?=\d)", ".", line) for line in lines]
-    for line in _unwrapped(lines):
-        shape = _shape(line)
-        for pattern in _rewordings(shape):
-            shape = _shape(line := pattern.sub(_REWORDINGS[pattern], line))
-        yield line, shape
-
-
-def _shape(line: str) -> str:
-    return line.encode().translate(_TO_ZEROS).decode()
-
-
-@lru_cache(4096)
-def _rewordings(shape: str) -> tuple[re.Pattern[str], ...]:
-    needed = []
-    for pattern, plainly in _REWORDINGS.items():
-        shape, count = pattern.subn(plainly, shape)
-        needed += [pattern] * bool(count)
-    return tuple(needed)
 
 
 def _updates(
@@ -213,29 +164,3 @@ def _layout(shape: str, names: tuple[str, ...], side: str, wanted: tuple[str, ..
         bool(_BAR.search(shape)),
         counters[-1] if counters and (validates or averaged) else None,
     )
-
-
-def _unwrapped(lines: list[str]) -> Iterator[str]:
-    """Join the lines that a terminal broke at its edge."""
-    lengths = Counter(map(len, lines))
-    width = max(lengths, default=0)
-    wrapped = _NARROWEST_TERMINAL <= width < _LONGEST_LINE and lengths[width] > max(
-        2, len(lines) / 8
-    )
-    begun, last = "", 0
-    for line in lines:
-        if wrapped and last == width and len(begun) < _LONGEST_LINE and not _begins(line, begun):
-            begun += line
-        else:
-            yield begun
-            begun = line
-        last = len(line)
-    yield begun
-
-
-def _begins(line: str, before: str) -> bool:
-    """Whether a line is one of its own, rather than the rest of the one `before`."""
-    if line[:4] == before[:4]:
-        return True
-    alike = re.sub(r"\d+", "0", line[:30])[:4] == re.sub(r"\d+", "0", before[:30])[:4]
-    return alike or bool(re.match(r"(?i)\s*(?:epoch|train|val\w* |test)\b", line))

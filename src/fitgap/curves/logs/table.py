@@ -9,7 +9,7 @@ from fitgap.curves.logs.names import SIDES, clock_of, read_name
 from fitgap.errors import InputError
 
 _TOP = 300
-_SEPARATORS = (",", ";", "\t", "|", "\u2502", "  ", " ", ":")
+_SEPARATORS = (",", ";", "\t", "|", "\u2502", "  ", " ")
 _SPACES = ("  ", " ")
 _MARKED = re.compile(r"[-+]?\d+(?:\.\d{3})*(?:[ '\u2019,]\d+)+(?:\.\d+)?(?:[eE][-+]?\d+)? ?%?")
 _HOLDS_A_VALUE = re.compile(r"(?:[:=] |=| )\d*[.,]\d+$")
@@ -31,7 +31,7 @@ def table_columns(lines: Sequence[str], name: str, wanted: Sequence[str]) -> dic
             turned = {row[0]: Column([*range(len(row) - 1)], row[1:]) for row in rows}
             return _without_marks(turned, name, separator)
         if rows and _is_header(rows[0], wanted, alone=False):
-            _refuse_long_rows(rows[0], rows[1:], name)
+            _refuse_unfit(rows[0], rows[1:], name)
     return {}
 
 
@@ -39,7 +39,9 @@ def _is_a_series(row: list[str]) -> bool:
     return len(row) > 2 and not _is_number(row[0]) and all(map(_is_number, filter(None, row[1:])))
 
 
-def _refuse_long_rows(header: list[str], rows: list[list[str]], name: str) -> None:
+def _refuse_unfit(header: list[str], rows: list[list[str]], name: str) -> None:
+    if not rows and not re.search(r"[:=]|\s\d", "".join(header)):
+        raise InputError(f"{name} has a header but no rows. Give it once an epoch has ended.")
     if rows and all(len(row) > len(header) and all(map(_is_number, row)) for row in rows):
         raise InputError(
             f"{name} has {len(header)} names in its header but {len(rows[0])} cells in the next "
