@@ -109,10 +109,17 @@ def _hidden(model: nn.Module, example: Any) -> Flow:
     raise InputError(f"Cannot place dropout: {problem}. {_NAME_THEM}")
 
 
+class Dropout(nn.Dropout):
+    """It skips the checks of `functional.dropout`, which saves about what its hook costs."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return torch.dropout(input, self.p, self.training)
+
+
 def _attach(module: nn.Module, side: str) -> nn.Module:
     """As a child, so that it follows train() and eval() and shows when the model is printed."""
     if side not in module._modules:
-        module.add_module(side, nn.Dropout(0.0).train(module.training))
+        module.add_module(side, Dropout(0.0).train(module.training))
         if side == _BEFORE:
             module.register_forward_pre_hook(_drop_input, prepend=True)
         else:
