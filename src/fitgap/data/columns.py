@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fitgap.data.levels import count_levels, level_codes, level_hashes
 from fitgap.errors import InputError
-from fitgap.sheets.dates import MONTH_YEAR
+from fitgap.sheets.dates import MONTH_YEAR, numbered_days
 from fitgap.sheets.table import Table
 
 Rows = NDArray[np.intp]
@@ -18,6 +18,7 @@ _FEW_VALUES = 10
 _WORD_REPEATS = 3
 _ENOUGH_TO_TELL = 10_000
 _MEASURED = re.compile(r"-?\d[\d.,]* ?((?:°|[^\W\d_])[\w/°]{0,9})")
+_DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|fecha|dob|timestamp)|date[\W_].*)|.*[a-z]Date")
 _CODE = re.compile(r"[A-Za-z]+[-. /]*\d[\w./-]*|\d+[A-Z]\w*")
 
 
@@ -91,10 +92,15 @@ def describe_column(table: Table, name: str, rows: Rows) -> Column:
 
 
 def _holds_dates(table: Table, name: str, rows: Rows, words: Rows) -> bool:
-    """Months written 01.2024 are the only dates that also read as numbers."""
+    """Months written 01.2024 also read as numbers; so do serials, which only a name gives away."""
     if len(words) > len(rows) / 100:
         some = words[:: 1 + len(words) // _ENOUGH_TO_TELL]
         return bool(table.looks_like_date(name, some).mean() > 0.9)
+    if _DATE_NAME.fullmatch(name):
+        numbers = table.numbers(name)[rows]
+        numbers = numbers[~np.isnan(numbers)]
+        if len(numbers) and not np.isnan(numbered_days(numbers)).any():
+            return True
     could_be_years = (np.abs(np.modf(table.numbers(name)[rows[:100]])[0] - 0.2) < 0.01).all()
     return bool(could_be_years and table.text(name).iloc[rows].str.fullmatch(MONTH_YEAR).all())
 

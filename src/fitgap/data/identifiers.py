@@ -6,26 +6,16 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fitgap.data.columns import Rows, describe_column
+from fitgap.data.columns import Column, Rows
 from fitgap.sheets.table import Table
 from fitgap.sheets.text import means_missing
 
 Role = Literal["row", "subject", "possible subject", "feature"]
 
 # In order of precedence, should a table have IDs for several.
-_SUBJECTS = [
-    "household",
-    "patient",
-    "pat",
-    "pt",
-    "subject",
-    "subj",
-    "usubj",
-    "participant",
-    "donor",
-]
-_SUBJECTS += ["person", "individual", "respondent", "student", "speaker", "animal", "employee"]
-_SUBJECTS += ["customer", "cust", "client", "member", "user", "account"]
+_SUBJECTS = ["household", "patient", "pat", "pt", "subject", "subj", "usubj", "participant"]
+_SUBJECTS += ["donor", "person", "individual", "respondent", "student", "speaker", "animal"]
+_SUBJECTS += ["employee", "customer", "cust", "client", "member", "user", "account"]
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "mrn", "ssn", "pid"}
 _SERIAL_WORDS = {"no", "nr", "nbr", "num", "number", "code", "key", "name", "ref"}
 _KINDS = {"type", "category", "class", "status", "source", "level", "region", "country", "state"}
@@ -36,10 +26,9 @@ _PLACES |= {"store", "batch", "family", "ticket", "session", "device"}
 _AMOUNTS = {"year", "age", "day", "week", "hour", "time", "rank", "score", "size", "count"}
 
 
-def identifier_role(table: Table, name: str, rows: Rows) -> Role:
+def identifier_role(table: Table, column: Column, rows: Rows) -> Role:
     """A "row" ID differs on nearly every row; a "subject" ID, such as a patient's, repeats."""
-    column = describe_column(table, name, rows)
-    kind, words = column.kind, _words(name)
+    name, kind, words = column.name, column.kind, _words(column.name)
     numbers = table.numbers(name)[rows]
     numbers = numbers[np.isfinite(numbers)]
     if kind == "date" or column.unit or (kind == "number" and (numbers != numbers.round()).any()):
@@ -48,11 +37,11 @@ def identifier_role(table: Table, name: str, rows: Rows) -> Role:
     values = text[~means_missing(text)]
     distinct = values.nunique()
 
-    says_id, is_person = bool(_ID_WORDS & set(words)), subject_rank(name) < len(_SUBJECTS)
-    says_person = words[0] in _SUBJECTS and set(words[1:]) <= _SERIAL_WORDS
+    says_id, says_person = _says_id(words), _says_person(words)
+    is_person = subject_rank(name) < len(_SUBJECTS)
     # With few values, some_id is likelier a kind of thing than a subject.
     fewest = 4 if says_id and is_person else 8 if says_person or words == ["id"] else 20
-    if (says_id or says_person) and fewest <= distinct < len(values) and not _KINDS & set(words):
+    if may_name_subject(name) and fewest <= distinct < len(values):
         return "subject"
     if distinct < 8:
         return "feature"
@@ -66,10 +55,23 @@ def identifier_role(table: Table, name: str, rows: Rows) -> Role:
     return "possible subject" if says_id or is_place or repeats_sparsely else "feature"
 
 
+def may_name_subject(name: str) -> bool:
+    words = _words(name)
+    return (_says_id(words) or _says_person(words)) and not _KINDS & set(words)
+
+
 def subject_rank(name: str) -> int:
     """Lower for a name that more surely identifies whom a row is about."""
     words = _words(name)
     return next((rank for rank, word in enumerate(_SUBJECTS) if word in words), len(_SUBJECTS))
+
+
+def _says_id(words: list[str]) -> bool:
+    return bool(_ID_WORDS & set(words))
+
+
+def _says_person(words: list[str]) -> bool:
+    return words[0] in _SUBJECTS and set(words[1:]) <= _SERIAL_WORDS
 
 
 def _words(name: str) -> list[str]:

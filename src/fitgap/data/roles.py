@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fitgap.data.columns import Column, Rows, as_category, describe_column
-from fitgap.data.identifiers import identifier_role, subject_rank
+from fitgap.data.identifiers import identifier_role, may_name_subject, subject_rank
 from fitgap.findings import Finding
 from fitgap.sheets.table import Table
 from fitgap.sheets.text import name_key
@@ -26,7 +26,8 @@ class Roles:
 
 def find_group(table: Table, rows: Rows, taken: Sequence[str]) -> str | None:
     """The repeating ID to keep together. A dropped one counts: its rows are still related."""
-    subjects = [n for n in _sorted(table, taken) if identifier_role(table, n, rows) == "subject"]
+    named = (describe_column(table, n, rows) for n in _sorted(table, taken) if may_name_subject(n))
+    subjects = [each.name for each in named if identifier_role(table, each, rows) == "subject"]
     return min(subjects, key=lambda n: (subject_rank(n), table.text(n).nunique()), default=None)
 
 
@@ -34,12 +35,13 @@ def assign_roles(table: Table, rows: Rows, taken: Sequence[str], group: str | No
     """Sort the columns that are not `taken` by what `rows` show of them."""
     features, ids, findings = [], [], []
     for name in _sorted(table, [*taken, *([group] if group else [])]):
-        role = identifier_role(table, name, rows)
+        column = describe_column(table, name, rows)
+        role = identifier_role(table, column, rows)
         if role == "row" or (role == "subject" and group and _nested(table, name, group, rows)):
             ids.append(name)
             findings.append(_left_out(name))
             continue
-        features.append((as_category if role == "subject" else describe_column)(table, name, rows))
+        features.append(as_category(table, name, rows) if role == "subject" else column)
         if role != "feature":
             findings.append(_possible_group(name))
     return Roles(tuple(features), tuple(ids), group, tuple(findings))

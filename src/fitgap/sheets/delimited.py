@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -16,13 +17,15 @@ import pyarrow.csv
 from fitgap import limits
 from fitgap.errors import InputError
 from fitgap.sheets.decoding import encoding_of
-from fitgap.sheets.layout import TOP_ROWS, count_named, header_position
+from fitgap.sheets.header import TOP_ROWS, count_named, header_position
 from fitgap.sheets.text import TEXT, as_text
 
 FORMATS = "Give a CSV, TSV, Parquet or xlsx file."
 
 # How far each is trusted: commas are also decimal marks, and bars also join lists within a cell.
 _SEPARATORS = {"\t": 1.0, ";": 1.0, ",": 0.97, "|": 0.9}
+_STATED = re.compile(r'(?i)"?sep=([^\w"\n])"?[,;\t]*\n')  # Excel's first line
+_GUARDED = r'^="(.*)"$'  # how exports keep a spreadsheet from dropping the zeros of 007
 _BLOCK = 2**23  # characters
 
 
@@ -37,12 +40,15 @@ class Delimited:
             raise InputError(f"{path.name} is empty. Export the table again.")
 
         start = list(islice(io.StringIO(text[: 2**22], newline=None), TOP_ROWS))
+        separators = _SEPARATORS
+        if stated := _STATED.fullmatch(start[0]):
+            start[0], separators = "\n", {stated[1]: 1.0}
         splits = {
-            s: list(csv.reader(start, delimiter=s, skipinitialspace=True)) for s in _SEPARATORS
+            s: list(csv.reader(start, delimiter=s, skipinitialspace=True)) for s in separators
         }
         self.separator = max(
             splits,
-            key=lambda s: (count_named(splits[s], expected), _SEPARATORS[s] * _regular(splits[s])),
+            key=lambda s: (count_named(splits[s], expected), separators[s] * _regular(splits[s])),
         )
         top = splits[self.separator]
         limits.check_table(path.name, 0, max(map(len, top)))
@@ -62,9 +68,9 @@ class Delimited:
                 grid.index += row
                 line, row = line + text.count("\n"), row + len(grid)
                 self._refuse_long_rows(grid[grid.index > self._header + 1])
-                yield (
-                    grid[grid.index > self._header].reindex(columns=range(self._width)).astype(TEXT)
-                )
+                grid = grid[grid.index > self._header].reindex(columns=range(self._width))
+                grid = grid.astype(TEXT)
+                yield grid.replace(_GUARDED, r"\1", regex=True) if '="' in text else grid
 
     def _if_regular(self, text: str) -> pd.DataFrame | None:
         """Arrow is quick, but needs rows of one width and quotes only around whole cells."""

@@ -14,13 +14,14 @@ from python_calamine import CalamineError
 from fitgap import limits
 from fitgap.errors import InputError
 from fitgap.sheets.delimited import FORMATS, Delimited
-from fitgap.sheets.layout import TOP_ROWS, Layout, count_named, header_position
+from fitgap.sheets.layout import Layout
 from fitgap.sheets.table import Blocks, Table
 from fitgap.sheets.text import as_text
+from fitgap.sheets.workbook import read_workbook
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
-_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
+_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _MEMORY_PER_BYTE, _MEMORY_PER_CELL = 6, 24
 _CELLS_AT_ONCE = 2_000_000
 
@@ -40,7 +41,7 @@ def read_table(
         file = None if path.suffix.lower() in _WORKBOOKS else Delimited(path, expected)
         limits.check_memory(path.stat().st_size * _MEMORY_PER_BYTE, f"Reading {path.name}")
         if file is None:
-            return _read_workbook(path, expected)
+            return read_workbook(path, expected)
         return Layout(file.grids, path.name, file.separator).table()
 
 
@@ -64,6 +65,8 @@ def _reading(source: object) -> Iterator[Path]:
     path = Path(source).expanduser()
     if path.suffix.lower() in (".pkl", ".pickle", ".joblib", ".pt"):
         raise InputError(f"{path.name} is a pickle, which can run code when opened. {FORMATS}")
+    if path.suffix.lower() in (".gz", ".zip", ".bz2", ".xz", ".zst", ".7z"):
+        raise InputError(f"{path.name} is compressed. Unpack it first.")
     try:
         yield path
     except OSError as error:
@@ -96,27 +99,3 @@ def _parquet_blocks(path: Path) -> Iterator[Table]:
         for batch in file.iter_batches(rows) if file.metadata.num_rows else [file.read()]:
             yield _from_frame(batch.to_pandas(), path.name, row)
             row += len(batch)
-
-
-def _read_workbook(path: Path, expected: Collection[str]) -> Table:
-    """The table is the largest sheet with the expected names; the others are taken for notes."""
-    sheets = pd.read_excel(
-        path, None, header=None, dtype=object, na_filter=False, engine="calamine"
-    )
-    tops = {name: sheet[:TOP_ROWS].to_numpy() for name, sheet in sheets.items()}
-    largest, *others = sorted(
-        sheets, key=lambda s: (-count_named(tops[s], expected), -sheets[s].size)
-    )
-    grid = sheets[largest].apply(as_text)
-    limits.check_table(path.name, *grid.shape)
-    grid.index += 1
-    top = grid[(grid != "").any(axis=1)][:TOP_ROWS]
-    header = top.index[header_position(top.to_numpy().tolist(), expected)] if len(top) else 1
-    table = Layout(lambda: iter([grid.loc[header:]]), path.name).table()
-    for other in others:
-        if any(set(table.columns) <= set(row) for row in tops[other]):
-            raise InputError(
-                f"{path.name} holds the same columns on sheets {largest!r} and {other!r}. "
-                "Save the sheet that you mean as a file of its own."
-            )
-    return table

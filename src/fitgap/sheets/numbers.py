@@ -1,5 +1,7 @@
 """Numbers in the spellings that spreadsheets and people use."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -7,13 +9,16 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Mark = Literal[".", ","]
 
-_PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[iI]nf(?:inity)?)"
-_CURRENCY = "(?:[$€£¥₹]|USD|EUR|GBP|CHF|JPY|INR)"
-_CLOCK = r"^(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
+_PLAIN = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf(?:inity)?))"
+_CURRENCY = r"(?:(?:US|R|CA?|AU?|NZ|HK)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|INR)"
+_CLOCK = r"^(-?)([0-9]{1,4}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?([aApP][mM])?$"
+_DURATION = r"-?[0-9]+ days? \+?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"  # as pandas writes one
+_FIGURE = re.compile(rf"(?:{_CURRENCY}|[-+(., \u2212])*\d")
 _GROUPED = {
     ".": r"[-+]?[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:[ ']\d{3})+)(?:\.\d*)?",
     ",": r"[-+]?[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d*)?",
@@ -36,39 +41,72 @@ class Readings:
     @property
     def disputed(self) -> NDArray[np.intp]:
         """The rows that the two marks read differently."""
-        return np.flatnonzero((self.point != self.comma) & ~np.isnan(self.point))
+        return np.flatnonzero((self.point < self.comma) | (self.point > self.comma))
+
+    def with_mark(self, mark: Mark | None) -> NDArray[np.float64]:
+        """If no cell is in dispute, each may have its own mark, as when people type them."""
+        if len(self.disputed):
+            return self.comma if mark == "," else self.point
+        return np.where(np.isnan(self.point), self.comma, self.point)
+
+
+def starts_with_figure(cell: str) -> bool:
+    """A quick sign of a number or a date."""
+    return bool(_FIGURE.match(cell))
+
+
+def mostly_figures(cells: Iterable[str]) -> bool:
+    figures = [starts_with_figure(cell) for cell in cells if cell]
+    return sum(figures) > len(figures) / 2
 
 
 def read_numbers(text: pd.Series) -> Readings:
-    if not _could_be_thousands(text):
+    cells = pyarrow.chunked_array(text)  # on a short column, pandas costs more than the work
+    pointed = pc.match_substring(cells, ".")
+    if not _could_be_thousands(cells.filter(pointed)):
         with suppress(ValueError):  # unless every cell is a plain number
-            point = _floats(text.where(text != "") if (text == "").any() else text)
-            return Readings(point, np.where(text.str.contains(".", regex=False), np.nan, point))
+            point = _floats(pc.if_else(pc.equal(cells, ""), None, cells))
+            return Readings(point, np.where(pointed, np.nan, point))
     codes, spellings = text.factorize()
     bare = _without_ornament(pd.Series(spellings))
-    if (clocks := bare.str.fullmatch(_CLOCK)).any():
-        hours = bare[clocks].str.extract(_CLOCK).fillna("0").astype(float) @ [1, 1 / 60, 1 / 3600]
-        bare = bare.mask(clocks, hours.astype(bare.dtype))
+    times = _times(bare)
     divisor = np.where(bare.str.endswith("%"), 100, 1)
     bare = bare.str.removesuffix("%").str.strip()
-    return Readings(*((_with_mark(bare, mark) / divisor)[codes] for mark in (".", ",")))
+    point, comma = _with_mark(bare, "."), _with_mark(bare, ",")
+    return Readings(*(np.fmax(each / divisor, times)[codes] for each in (point, comma)))
 
 
-def _could_be_thousands(text: pd.Series) -> bool:
+def _could_be_thousands(pointed: pyarrow.ChunkedArray) -> bool:
     """Whether there are points, and each could part thousands."""
-    pointed = text[text.str.contains(".", regex=False)]
-    parts = (each.str.fullmatch(_GROUPED[","]) for each in (pointed[:100], pointed))
-    return len(pointed) > 0 and all(each.all() for each in parts)
+    if not len(pointed) or not re.fullmatch(_GROUPED[","], pointed[0].as_py()):
+        return False
+    return bool(pc.all(pc.match_substring_regex(pointed, f"^{_GROUPED[',']}$")).as_py())
+
+
+def _times(text: pd.Series) -> NDArray[np.float64]:
+    """Clock times in hours, and durations in the seconds that a data frame's column gives."""
+    times = np.full(len(text), np.nan)
+    if (clocks := text.str.fullmatch(_CLOCK).to_numpy(bool)).any():
+        parts = text[clocks].str.extract(_CLOCK).fillna("")
+        hours, minutes, seconds = parts[[1, 2, 3]].replace("", "0").to_numpy(float).T
+        half = parts[4].str.lower().to_numpy(str)
+        hours = np.select([half == "am", half == "pm"], [hours % 12, hours % 12 + 12], hours)
+        times[clocks] = np.where(parts[0] == "", 1, -1) * (hours + minutes / 60 + seconds / 3600)
+    if (durations := text.str.fullmatch(_DURATION).to_numpy(bool)).any():
+        times[durations] = pd.to_timedelta(text[durations], errors="coerce").dt.total_seconds()
+    return times
 
 
 def _without_ornament(text: pd.Series) -> pd.Series:
     """Drop currency signs, and turn every way of writing a negative into a leading hyphen."""
+    text = text.str.replace("[²³¹⁰-₉]", "^", regex=True)  # or 10² would become 102
     text = text.str.normalize("NFKC").astype(text.dtype)
     for pattern, replacement in (
+        (rf"^{_CURRENCY} *-$|^- *{_CURRENCY}$", "0"),  # the accountant's zero
         (rf"\s*{_CURRENCY}\s*", ""),
         ("[\u2212\u2013]", "-"),
         ("\u2019", "'"),
-        (r"^\(([\d.,' ]+)\)$", r"-\1"),
+        (r"^\(([\d.,' ]+%?)\)$", r"-\1"),
         (r"^([\d.,' ]+)-$", r"-\1"),
     ):
         text = text.str.replace(pattern, replacement, regex=True)
@@ -80,10 +118,9 @@ def _with_mark(text: pd.Series, mark: Mark) -> NDArray[np.float64]:
     ungrouped = text.str.replace(f"[{other} ']", "", regex=True)
     text = text.mask(text.str.fullmatch(_GROUPED[mark]), ungrouped)
     plain = text.str.replace(mark, ".", regex=False)
-    return _floats(
-        plain.where(plain.str.fullmatch(_PLAIN) & ~text.str.contains(other, regex=False))
-    )
+    is_number = plain.str.fullmatch(_PLAIN) & ~text.str.contains(other, regex=False)
+    return _floats(pyarrow.chunked_array(plain.where(is_number)))
 
 
-def _floats(text: pd.Series) -> NDArray[np.float64]:
-    return np.asarray(pyarrow.chunked_array(text).cast(pyarrow.float64()), np.float64)
+def _floats(cells: pyarrow.ChunkedArray) -> NDArray[np.float64]:
+    return np.asarray(cells.cast(pyarrow.float64()), np.float64)

@@ -8,12 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import (
-    is_bool_dtype,
-    is_datetime64_any_dtype,
-    is_numeric_dtype,
-    is_timedelta64_dtype,
-)
 
 from fitgap.errors import InputError
 from fitgap.sheets import dates
@@ -27,14 +21,18 @@ Answer = TypeVar("Answer")
 class Table:
     """The index of `cells` holds each row's number as its owner sees it, for messages.
 
-    If `is_text`, the cells have been through `as_text`. If it is one of a file's `blocks`, the
-    others help to settle what it leaves open.
+    With `stored`, which is how the file held them, the cells have been through `as_text`. If it is
+    one of a file's `blocks`, the others help to settle what it leaves open.
     """
 
     blocks: "Blocks | None" = None
 
     def __init__(
-        self, name: str, cells: pd.DataFrame, separator: str | None = None, is_text: bool = False
+        self,
+        name: str,
+        cells: pd.DataFrame,
+        separator: str | None = None,
+        stored: pd.DataFrame | None = None,
     ) -> None:
         repeated = cells.columns[cells.columns.duplicated()]
         if len(repeated):
@@ -43,7 +41,11 @@ class Table:
         self.cells = cells
         self.separator = separator
         self.columns: list[str] = list(cells.columns)
-        self._texts = {column: cells[column] for column in self.columns if is_text}
+        self._stored = cells if stored is None else stored
+        self._series = {str(column): series for column, series in cells.items()}
+        self._texts = {} if stored is None else self._series
+        self._orders: dict[str, bool | None] = {}
+        self._marks: dict[str, Mark | None] = {}
         self._numbers: dict[tuple[str, str], NDArray[np.float64]] = {}
 
     def __len__(self) -> int:
@@ -81,7 +83,7 @@ class Table:
     def text(self, column: str) -> pd.Series:
         if column not in self._texts:
             try:
-                self._texts[column] = as_text(self.cells[column])
+                self._texts[column] = as_text(self._series[column])
             except UnicodeError:
                 raise InputError(
                     f"Column {column!r} of {self.name} holds bytes that are not text. Remove it."
@@ -98,42 +100,47 @@ class Table:
         """Which cells hold something although `values`, a reading of the column, has NaN."""
         unread = np.isnan(values)
         if unread.any():
-            unread[unread] = ~means_missing(as_text(self.cells[column][unread])).to_numpy(bool)
+            unread[unread] = ~means_missing(as_text(self._series[column][unread])).to_numpy(bool)
         return unread
 
     def looks_like_date(self, column: str, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
-        if is_datetime64_any_dtype(self.cells[column]):
-            return self.cells[column].iloc[rows].notna().to_numpy()
+        if self._kind(column) == "M":
+            return self._series[column].iloc[rows].notna().to_numpy()
         return dates.looks_like_date(self.text(column).iloc[rows]).to_numpy(bool)
 
     def has_zone(self, column: str) -> bool:
-        cells = self.cells[column]
-        if is_datetime64_any_dtype(cells):
-            return cells.dt.tz is not None
+        if self._kind(column) == "M":
+            return any(getattr(cell, "tzinfo", None) for cell in self._series[column].dropna()[:1])
         return bool(self.text(column).str.contains(dates.ZONE).any())
 
     def day_first(self, column: str) -> bool | None:
         """The order of day and month that this column shows, or else any other does."""
         columns = [column, *filter(self._is_text, self.columns)]
-        orders = (self._shown(dates.shows_day_first, name) for name in columns)
+        orders = map(self._order, columns)
         return next((order for order in orders if order is not None), None)
 
     def dates(self, column: str, day_first: bool | None = None) -> NDArray[np.float64]:
         """Days since 1970. `day_first` decides only where the table itself does not."""
-        if is_datetime64_any_dtype(self.cells[column]):
-            return dates.as_days(self.cells[column])
+        if self._kind(column) == "M":
+            return dates.as_days(self._series[column])
         text = self.text(column)
         year_last = np.flatnonzero(dates.has_year_last(text))
-        if len(year_last) and (shown := self.day_first(column)) is not None:
-            day_first = shown
-        if len(year_last) and day_first is None:
-            raise self.bad_cell(
-                column,
-                year_last[0],
-                "could be day/month or month/day, and no date in the table settles it. "
-                "Write dates year first, as in 2024-01-31.",
-            )
-        return dates.read_dates(text, bool(day_first))
+        if len(year_last):
+            day_first = day_first if (shown := self.day_first(column)) is None else shown
+            doubt = "could be day/month or month/day" if day_first is None else ""
+            if dates.may_end_in_day(text.iloc[year_last]):
+                doubt = "could start or end with its year"
+            if doubt:
+                raise self.bad_cell(
+                    column,
+                    year_last[0],
+                    f"{doubt}, and no date in the table settles it. "
+                    "Write dates year first, as in 2024-01-31.",
+                )
+        days = dates.read_dates(text, bool(day_first))
+        if (unread := self.unread(column, days)).any():
+            days[unread] = dates.numbered_days(self.numbers(column)[unread])
+        return days
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -142,37 +149,56 @@ class Table:
             names.setdefault(name_key(column), []).append(column)
         return names
 
-    def _shown(self, question: Callable[[pd.Series], Answer | None], column: str) -> Answer | None:
-        answer = question(self.text(column))
-        return (
-            self.blocks.answers(question).get(column) if answer is None and self.blocks else answer
-        )
+    def _elsewhere(
+        self, question: Callable[[pd.Series], Answer | None], column: str
+    ) -> Answer | None:
+        """What the file's other blocks say."""
+        return self.blocks.answers(question).get(column) if self.blocks else None
+
+    def _order(self, column: str) -> bool | None:
+        if column not in self._orders:
+            self._orders[column] = dates.shows_day_first(self.text(column))
+        shown = self._orders[column]
+        return self._elsewhere(dates.shows_day_first, column) if shown is None else shown
+
+    def _mark(self, column: str) -> Mark | None:
+        if column not in self._marks:
+            self._marks[column] = _mark_of(self.text(column))
+        return self._marks[column] or self._elsewhere(_mark_of, column)
+
+    def _kind(self, column: str) -> str:
+        """NumPy's letter for the type, which Arrow and nullable columns also give."""
+        return self._series[column].dtype.kind
 
     def _is_text(self, column: str) -> bool:
-        return not is_numeric_dtype(self.cells[column]) or is_bool_dtype(self.cells[column])
+        return self._kind(column) not in "iufmM"
 
     def _read_numbers(self, column: str, unit: str) -> NDArray[np.float64]:
-        if is_timedelta64_dtype(self.cells[column]):
-            return np.asarray(self.cells[column].dt.total_seconds(), np.float64)
+        cells = self._series[column]
+        if self._kind(column) == "M":
+            return np.full(len(self), np.nan)
         if not self._is_text(column):
-            return self.cells[column].to_numpy(np.float64, na_value=np.nan)
+            cells = cells.dt.total_seconds() if self._kind(column) == "m" else cells
+            return cells.to_numpy(np.float64, na_value=np.nan)
         text = self.text(column)
         readings = read_numbers(text.str.removesuffix(unit).str.strip() if unit else text)
-        mark = readings.mark
-        if mark is None and len(readings.disputed):
-            mark = self._settle(column, readings)
-        return readings.comma if mark == "," else readings.point
+        self._marks[column] = readings.mark
+        return readings.with_mark(
+            self._settle(column, readings) if len(readings.disputed) else None
+        )
 
     def _settle(self, column: str, readings: Readings) -> Mark:
-        """Decide a column in which every mark, as in 1.234, has three digits after it."""
-        if mark := self._shown(_mark_of, column):
-            return mark
+        """Decide a column with cells such as 1.234, which each mark reads differently."""
         row = readings.disputed[0]
+        if not isinstance(self._stored[column].iloc[row], str):
+            return "."
+        if mark := self._mark(column):
+            return mark
         has_point = "." in self.text(column).iloc[row]
         if has_point and self.separator == ",":
             return "."
-        if self._mark_elsewhere:
-            return self._mark_elsewhere
+        if self._only_mark:
+            return self._only_mark
         if self.separator == "," or (has_point and self.separator != ";"):
             return "."
         if self.separator == ";" and not has_point:
@@ -186,8 +212,8 @@ class Table:
         )
 
     @cached_property
-    def _mark_elsewhere(self) -> Mark | None:
-        marks = {self._shown(_mark_of, c) for c in filter(self._is_text, self.columns)}
+    def _only_mark(self) -> Mark | None:
+        marks = {self._mark(column) for column in self.columns if self._is_text(column)}
         marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
 

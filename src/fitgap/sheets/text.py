@@ -10,9 +10,10 @@ import pyarrow
 TEXT = pd.StringDtype("pyarrow")
 
 # These mean "missing" among numbers and dates only. In a text column they are levels.
-_MISSING = {"", "?", "-", "--", ".", "..", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "nat"}
-_MISSING |= {"<na>", "none", "null", "nil", "missing", "unknown", "\\n"}
-_MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+MISSING = {"", "?", "-", "--", ".", "..", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "nat"}
+MISSING |= {"<na>", "none", "null", "nil", "missing", "unknown", "\\n"}
+MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+MISSING |= {"#spill!", "#calc!", "#error!", "#nv", "#n/d", "#wert!", "#zahl!", "#valeur!"}
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -26,7 +27,7 @@ def as_text(cells: pd.Series) -> pd.Series:
 
 
 def means_missing(text: pd.Series) -> pd.Series:
-    return text.str.lower().isin(_MISSING)
+    return text.str.lower().isin(MISSING)
 
 
 def name_key(name: object) -> str:
