@@ -77,11 +77,11 @@ def read_dates(text: pd.Series, day_first: bool) -> NDArray[np.float64]:
     for pattern, replacement in _TIDIED.items():
         dates = dates.str.replace(pattern, replacement, regex=True)
     # Apart, since pandas 2 gives a time without a zone that of the time before it.
-    days: NDArray[np.float64] = np.empty(len(dates))
+    days = np.empty(len(dates))
     zoned = dates.str.contains(ZONE).to_numpy(bool)
     for rows in (zoned, ~zoned):
         days[rows] = _parsed(dates[rows])
-    return days[np.asarray(codes, np.intp)]
+    return np.asarray(days[codes], np.float64)
 
 
 def numbered_days(numbers: NDArray[np.float64]) -> NDArray[np.float64]:

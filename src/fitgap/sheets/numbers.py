@@ -12,6 +12,8 @@ import pyarrow
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fitgap.sheets.text import as_arrow
+
 Mark = Literal[".", ","]
 
 _PLAIN = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf(?:inity)?))"
@@ -61,7 +63,7 @@ def mostly_figures(cells: Iterable[str]) -> bool:
 
 
 def read_numbers(text: pd.Series) -> Readings:
-    cells = pyarrow.chunked_array(text)  # on a short column, pandas costs more than the work
+    cells = as_arrow(text)  # on a short column, pandas costs more than the work
     pointed = pc.match_substring(cells, ".")
     if not _could_be_thousands(cells.filter(pointed)):
         with suppress(ValueError):  # unless every cell is a plain number
@@ -119,7 +121,7 @@ def _with_mark(text: pd.Series, mark: Mark) -> NDArray[np.float64]:
     text = text.mask(text.str.fullmatch(_GROUPED[mark]), ungrouped)
     plain = text.str.replace(mark, ".", regex=False)
     is_number = plain.str.fullmatch(_PLAIN) & ~text.str.contains(other, regex=False)
-    return _floats(pyarrow.chunked_array(plain.where(is_number)))
+    return _floats(as_arrow(plain.where(is_number)))
 
 
 def _floats(cells: pyarrow.ChunkedArray) -> NDArray[np.float64]:

@@ -26,6 +26,12 @@ def as_text(cells: pd.Series) -> pd.Series:
     return text.str.strip()
 
 
+def as_arrow(text: pd.Series) -> pyarrow.ChunkedArray:
+    """Without a copy. Given a pandas 2 column, `chunked_array` would take each cell for a chunk."""
+    cells = pyarrow.array(text.array, pyarrow.large_string())
+    return cells if isinstance(cells, pyarrow.ChunkedArray) else pyarrow.chunked_array([cells])
+
+
 def means_missing(text: pd.Series) -> pd.Series:
     return text.str.lower().isin(MISSING)
 
@@ -37,5 +43,5 @@ def name_key(name: object) -> str:
 
 def _is_plain_ascii(text: pd.Series) -> bool:
     """From the bytes that hold the cells, which is many times quicker than a pattern."""
-    held = (chunk.buffers()[2] or b"" for chunk in pyarrow.chunked_array(text).chunks)
+    held = (chunk.buffers()[2] or b"" for chunk in as_arrow(text).chunks)
     return all((np.frombuffer(each, np.int8) > 0).all() for each in held)
