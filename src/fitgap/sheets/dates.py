@@ -88,7 +88,8 @@ def numbered_days(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
     """Days since 1970 from a spreadsheet's serial numbers, or from 20240131; otherwise NaN."""
     is_serial = (_SERIALS[0] <= numbers) & (numbers < _SERIALS[1])
     serials = np.where(is_serial, numbers, np.nan)
-    days = np.round((serials - _SERIAL_OF_1970) * _DAY_SECONDS) / _DAY_SECONDS
+    seconds = np.round((serials - _SERIAL_OF_1970) * _DAY_SECONDS)
+    days: NDArray[np.float64] = seconds / _DAY_SECONDS
     packed = (numbers > 1900_00_00) & (numbers < 2100_00_00) & (numbers == numbers.round())
     digits = pd.Series(numbers[packed].astype(np.int64).astype(str))
     days[packed] = as_days(pd.to_datetime(digits, format="%Y%m%d", errors="coerce"))
