@@ -66,6 +66,7 @@ bench-own: install
 	$(BIN)/pip install --quiet optuna
 	$(BIN)/python benchmarks/own_model.py $(DATA)
 	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/callbacks.py
 	$(BIN)/python benchmarks/placebo.py
 
 bench-audit: install
@@ -79,6 +80,7 @@ bench-explain: install
 bench-size: install
 	$(BIN)/python benchmarks/size.py
 	$(BIN)/python benchmarks/nodes.py
+	$(BIN)/python benchmarks/resuming.py $(DATA)
 
 bench-gpu: install
 	$(BIN)/pip install --quiet kornia

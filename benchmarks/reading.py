@@ -1,4 +1,4 @@
-"""Wall time of `fitgap diagnose`: from cold on a small table, and on a million scalars."""
+"""Wall time of `fitgap diagnose`: from cold on a small table, a long one, and a million scalars."""
 
 import argparse
 import statistics
@@ -39,6 +39,15 @@ def cold_start(folder):
     print(f"Cold start: {ours:.3f} s, importing pandas {theirs:.3f} s: {ours / theirs:.2f}x")
 
 
+def long_table(folder):
+    rows = (f"{e},{1 / e},{1 / e + e / 1e6}\n" for e in range(1, 300_001))
+    (log := folder / "long.csv").write_text("epoch,loss,val_loss\n" + "".join(rows))
+    lowest = f"import pandas; pandas.read_csv({str(log)!r}).val_loss.idxmin()"
+    commands = (FITGAP, "diagnose", log), (sys.executable, "-c", lowest)
+    ours, theirs = (min(measure(*command).seconds for _ in range(3)) for command in commands)
+    print(f"300,000 rows: {ours:.2f} s, pandas only reading them {theirs:.2f} s")
+
+
 def many_scalars(folder, python):
     measure(python, "-c", WRITE, folder)
     commands = (FITGAP, "diagnose", folder), (python, "-c", READ, folder)
@@ -52,4 +61,5 @@ if __name__ == "__main__":
     parser.add_argument("--peers-python", default=PEERS_PYTHON)
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
         cold_start(Path(one))
+        long_table(Path(one))
         many_scalars(Path(other), parser.parse_args().peers_python)

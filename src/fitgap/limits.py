@@ -1,5 +1,6 @@
 """The sizes past which fitgap refuses at once."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,14 +40,18 @@ def check_table(name: str, rows: int, columns: int) -> None:
 
 def free_memory() -> int:
     """In bytes, within any cap that a container or `ulimit -v` sets."""
-    free, process = [psutil.virtual_memory().available], psutil.Process()
+    free = [psutil.virtual_memory().available, address_space() - psutil.Process().memory_info().vms]
     for cap, stats, used in _CONTAINERS:
         with suppress(OSError, ValueError, KeyError):
             counts = dict(map(str.split, Path(stats).read_text().splitlines()))
             free.append(int(Path(cap).read_text()) - int(counts[used]))
-    if hasattr(psutil, "RLIMIT_AS") and (most := process.rlimit(psutil.RLIMIT_AS)[0]) >= 0:
-        free.append(most - process.memory_info().vms)
-    return max(0, min(free))
+    return int(max(0, min(free)))
+
+
+def address_space() -> float:
+    """In bytes, as `ulimit -v` caps it."""
+    most = psutil.Process().rlimit(psutil.RLIMIT_AS)[0] if hasattr(psutil, "RLIMIT_AS") else -1
+    return math.inf if most < 0 else float(most)
 
 
 def check_memory(needed: float, job: str) -> None:

@@ -44,11 +44,13 @@ def test_gaps_new_levels_and_wild_numbers_get_a_probability(classified):
     rows = customers(3).assign(
         city=["Oslo", None, ""], income=[np.nan, np.inf, -1e300], joined=None
     )
-    np.testing.assert_allclose(classified.predict_proba(rows).sum(axis=1), 1)
+    with pytest.warns(UserWarning, match="empty in most rows|lie outside") as warned:
+        np.testing.assert_allclose(classified.predict_proba(rows).sum(axis=1), 1)
+    assert [str(each.message).split("'")[1] for each in warned] == ["city", "income", "joined"]
 
 
 def test_rows_that_cannot_be_read_are_refused(classified):
-    with pytest.raises(InputError, match="No column 'income'"):
+    with pytest.raises(InputError, match=r"No column 'income'.*fit again without it"):
         classified.predict(customers(3).drop(columns="income"))
     with pytest.raises(InputError, match="'lots' is not a number"):
         classified.predict(customers(3).assign(income="lots"))
@@ -148,7 +150,7 @@ def test_other_programs_spellings_predict_alike_or_are_named():
     result, rows = fitgap.fit(frame, "y", effort="quick"), frame[:2]
     respelt = rows.assign(flag=[1, 0], code=[1, 2], when=rows.when.dt.tz_convert("UTC").astype(str))
     np.testing.assert_array_equal(result.predict(respelt), result.predict(rows))
-    with pytest.warns(UserWarning, match="Most values of 'flag', such as 'ja'"):
+    with pytest.warns(UserWarning, match="Most values of 'flag', such as 'nein'"):
         result.predict(rows.assign(flag=["ja", "nein"]))
     with pytest.raises(InputError, match="no time zone"):
         result.predict(rows.assign(when=rows.when.dt.tz_localize(None)))

@@ -54,6 +54,11 @@ def test_the_metric_is_scored_as_saved_and_its_gains_add_up(data, metric, key, e
     assert sentences.amount(result.study, key, before) in sentences.outcome(result.study)
 
 
+def test_a_temperature_is_not_credited_with_a_ranking_of_two_classes(alarm):
+    line = alarm[0].study.attribution["average_precision"]["calibration"]
+    assert (line.gain, line.reading) == (0, "not applicable")
+
+
 def test_the_metric_drives_the_stopping_and_the_search():
     """Asked for the worst error, it must keep untrained weights."""
     perverse = metrics.make_scorer(metrics.mean_absolute_error, greater_is_better=True)
@@ -111,6 +116,7 @@ def test_test_labels_choose_no_threshold_and_few_positives_are_named():
     assert sentences.outcome(first.study).startswith("Test log loss")
 
 
+@pytest.mark.filterwarnings("ignore:Most values of .* lie outside")
 def test_a_refit_sees_every_row_and_says_that_it_is_unscored(alarm, classified, tmp_path):
     result, run = alarm
     refit, new = fitgap.load(run / "refit"), rare(5000, seed=5)
@@ -128,6 +134,7 @@ def test_a_refit_sees_every_row_and_says_that_it_is_unscored(alarm, classified, 
     assert not (tmp_path / "refit").exists()
 
 
+@pytest.mark.filterwarnings("ignore:Most values of .* lie outside")
 def test_a_skewed_target_is_logged_bounded_and_predicted_in_its_own_units(regressed):
     train, new = prices(), prices(500, seed=1)
     result = fitgap.fit(train, metric="mae", effort="quick")

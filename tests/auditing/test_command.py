@@ -138,7 +138,7 @@ def test_an_interrupt_reaches_the_script_once(tmp_path, send):
 def test_nothing_is_called_sound_that_was_not_seen(audit):
     Path("empty.py").write_text("print('no torch')")
     found = json.loads(audit("--json", "empty.py").stdout)
-    assert (found["findings"], found["checked"], len(found["unchecked"])) == ([], [], 16)
+    assert (found["findings"], found["checked"], len(found["unchecked"])) == ([], [], 17)
     capped = json.loads(audit("--json", "--steps", 2, CORPUS / "classic.py").stdout)
     assert {"no_validation", "evaluated_in_train_mode"} <= {n["code"] for n in capped["unchecked"]}
     assert "not a Python script" in audit("absent.py").stderr

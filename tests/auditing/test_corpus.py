@@ -3,6 +3,7 @@ import sys
 
 import pytest
 import torch
+from torch import nn
 
 import fitgap
 from audit_cases import CASES, CORPUS, PLANTED, SUSPICIOUS, expected
@@ -59,3 +60,23 @@ def test_watching_changes_no_weight_and_no_score(run, capsys, script, code):
         watched = run(script, code).state_dict()
     torch.testing.assert_close(watched, alone, rtol=0, atol=0)
     assert capsys.readouterr().out == printed or script == "with_trainer"  # it prints its speed
+
+
+@pytest.mark.parametrize(
+    ("squash", "loss", "is_fault"),
+    [
+        (nn.Softmax(1), nn.CrossEntropyLoss(), True),
+        (nn.Sequential(nn.Sigmoid(), nn.Flatten()), nn.BCEWithLogitsLoss(), True),
+        (nn.Sigmoid(), nn.BCELoss(), False),
+        (nn.LogSoftmax(1), nn.CrossEntropyLoss(), False),
+        (nn.Identity(), nn.CrossEntropyLoss(), False),
+    ],
+)
+def test_a_softmax_or_sigmoid_before_a_loss_that_has_its_own(squash, loss, is_fault):
+    model = nn.Sequential(nn.Linear(4, 8), nn.Sigmoid(), nn.Linear(8, 3), squash)
+    optimiser = torch.optim.SGD(model.parameters(), 0.1)
+    with fitgap.audit() as found:
+        for batch in torch.randn(4, 16, 4):
+            loss(model(batch), batch[:, :3].softmax(1)).backward()
+            optimiser.step()
+    assert ("squashed_twice" in reported(found)) == is_fault

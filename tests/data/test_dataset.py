@@ -229,6 +229,21 @@ def test_long_ids_under_other_names_are_groups(name):
     assert_apart(prepared(frame, target="y"), frame, name)
 
 
+@pytest.mark.parametrize("name", ["X3Ssn.Porch", "3SsnPorch", "pid overshoot"])
+def test_an_amount_that_is_mostly_zero_is_no_id_whatever_its_name_contains(name):
+    frame = numbers(400).assign(**{name: np.where(np.arange(400) % 10, 0, np.arange(400))})
+    data = prepared(frame, target="y")
+    assert (features(data)[name].kind, len(data.test.labels), data.findings) == ("number", 100, ())
+
+
+def test_an_id_that_most_rows_share_is_a_fault():
+    frame = numbers(400).assign(customer_id=np.maximum(np.arange(400) // 2 - 150, 0))
+    assert "'customer_id' holds" in found(prepared(frame, target="y"), "dominant_group")[0].message
+    assert not found(
+        prepared(frame.replace({"customer_id": {0: None}}), target="y"), "dominant_group"
+    )
+
+
 def test_a_group_with_most_of_the_rows_always_trains():
     frame = traced(numbers(400).assign(ward=np.maximum(np.arange(400) // 10, 29)))
     for seed in range(4):

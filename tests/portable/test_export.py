@@ -68,6 +68,7 @@ def mlp(inputs, outputs):
     ],
 )
 @pytest.mark.usefixtures("brief")
+@pytest.mark.filterwarnings("ignore:Most values of .* lie outside")
 def test_a_table_of_every_kind_of_column(options, tmp_path):
     result, new = fitgap.fit(messy(400, 0), "churn", **options), messy(300, 1)
     found = in_onnxruntime(result, as_feed(new), tmp_path)

@@ -107,3 +107,11 @@ def test_the_pasted_pipeline_is_the_one_that_trained(seen):
         augment.Pipeline(each, seed=0)(hooks(9)["images"]) for each in (scope["transforms"], own)
     )
     assert (pasted - trained).abs().mean() < 0.005
+
+
+def test_the_headline_says_when_calibration_did_most(classified, regressed):
+    study = classified.study
+    calibrated = study.baseline.test["loss"] - study.attribution["loss"]["calibration"].gain
+    assert calibrated < (study.baseline.test["loss"] + study.final.test["loss"]) / 2
+    assert f"mostly by calibration (which alone gives {calibrated:.3f})" in sentences.outcome(study)
+    assert "calibration" not in sentences.outcome(regressed.study)

@@ -68,6 +68,16 @@ def test_every_limit_refuses_under_a_cap_on_memory_and_time(tmp_path):
     assert not list(tmp_path.glob("*-run"))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's caps")
+def test_a_cap_on_addresses_costs_only_the_charts(tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "loss,val_loss\n" + "".join(f"{1 / e},1\n" for e in range(1, 9))
+    )
+    command = 'ulimit -v 16000000; "$0" -m fitgap diagnose log.csv --html page.html'
+    subprocess.run(["sh", "-c", command, sys.executable], cwd=tmp_path, check=True)
+    assert "ulimit -v" in (tmp_path / "page.html").read_text()
+
+
 def test_a_container_caps_free_memory(tmp_path, monkeypatch):
     (tmp_path / "max").write_text("3000\n")
     (tmp_path / "stat").write_text("anon 1000\nfile 1900\n")

@@ -26,10 +26,12 @@ SCHEDULE = Schedule(steps=150, batch_size=32, learning_rate=0.02, checks=15)
 RECIPES = [Recipe(), Recipe(dropout=0.3), Recipe(weight_decay=0.5), Recipe(0.1, 0.2, 0, 0.4)]
 
 
-def set_up(target="churn"):
+def set_up(target="churn", gated=False):
     frame = customers(400).assign(shop=[f"s{i % 60}" for i in range(400)])
     data = prepare(frame, None, Request(target), 0)
-    network = Perceptron((16, 12), len(data.target.classes) or 1, data.encoder.vocabulary, waves=2)
+    network = Perceptron(
+        (16, 12), len(data.target.classes) or 1, data.encoder.vocabulary, waves=2, gated=gated
+    )
     jobs = [
         Job(network, SCHEDULE, recipe, fold) for recipe in RECIPES for fold in data.folds.final[:2]
     ]
@@ -44,10 +46,9 @@ class Alone(nn.Module):
         start = {name: torch.tensor(weight) for name, weight in weights.items()}
         self.fast = nn.ParameterList(start[name] for name in ("input_scale", "frequency", "phase"))
         self.embedding = nn.Embedding.from_pretrained(start["embedding"], freeze=False)
-        self.layers = nn.ModuleList(
-            nn.Linear(*start[f"weight{i}"].shape).double() for i in range(3)
-        )
-        for i, layer in enumerate(self.layers):
+        names = [name for name in (0, 1, 2, "_gate") if f"weight{name}" in start]
+        self.layers = nn.ModuleList(nn.Linear(*start[f"weight{i}"].shape).double() for i in names)
+        for i, layer in zip(names, self.layers, strict=True):
             layer.load_state_dict({"weight": start[f"weight{i}"].T, "bias": start[f"bias{i}"]})
 
     def forward(self, numbers, flags, codes, masks=(), mix=lambda x: x):
@@ -55,9 +56,10 @@ class Alone(nn.Module):
         numbers, levels = mix(numbers), mix(self.embedding(codes).flatten(1))
         waves = torch.cos(numbers.repeat(1, 2) * frequency + phase)
         x = torch.cat([waves, numbers, mix(flags), levels], 1) * scale
-        for i, layer in enumerate(self.layers[:-1]):
-            x = nn.SiLU()(layer(x)) * (masks[i][0] if masks else 1)
-        return self.layers[-1](x)
+        gates = self.layers[3](x) if self.layers[3:] else 1, 1
+        for i, layer in enumerate(self.layers[:2]):
+            x = nn.SiLU()(layer(x)) * gates[i] * (masks[i][0] if masks else 1)
+        return self.layers[2](x)
 
 
 def train_alone(setting, job):
@@ -111,9 +113,9 @@ def train_alone(setting, job):
     return states, losses if target.classes else np.sqrt(losses) * target.spread
 
 
-@pytest.mark.parametrize("target", ["churn", "income"])
-def test_a_member_follows_the_same_network_trained_alone(target):
-    setting, jobs = set_up(target)
+@pytest.mark.parametrize(("target", "gated"), [("churn", False), ("income", True)])
+def test_a_member_follows_the_same_network_trained_alone(target, gated):
+    setting, jobs = set_up(target, gated)
     assert jobs[0].network.vocabulary
     for job, trained in zip(jobs, engine.train(setting, jobs, lambda _: None), strict=True):
         states, val_losses = train_alone(setting, job)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from os import PathLike
 
 import torch
@@ -83,5 +84,5 @@ def _use_a_backbone(data: object, test: object, request: ImageRequest) -> Findin
         "advice",
         "With so few photos a class, pretrained weights usually do far better than training from "
         "scratch.",
-        f"Install timm (pip install timm) and {how}",
+        f"To use them, {'' if find_spec('timm') else 'pip install timm and '}{how}",
     )

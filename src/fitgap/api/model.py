@@ -31,8 +31,9 @@ from fitgap.training.networks.own.network import Own
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """`rows` is a data frame or a table file, whose columns are matched by name; images; or arrays.
+    """A fitted model, as `load` returns it.
 
+    `rows` is a data frame or a table file, whose columns are matched by name; images; or arrays.
     `backbone` is the frozen one whose features the ensemble reads, if it does. `scores` are the
     test scores, by name, of the "ensemble" and of a "single" member; a refit model has none.
     """

@@ -32,7 +32,7 @@ from fitgap.training.networks.perceptron import Perceptron
 from fitgap.training.networks.tuned import Tuned
 from fitgap.training.objective import Objective
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class _Description(Header):

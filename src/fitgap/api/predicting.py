@@ -1,7 +1,6 @@
 """From what users pass to `predict` to a network's outputs: one way for tables, one for images."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -16,9 +15,11 @@ from fitgap.api.holding import as_array, as_frame, is_in_memory
 from fitgap.data.encoding import Encoder
 from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.samples import SampleEncoder
+from fitgap.data.surprises import Surprises
 from fitgap.errors import InputError
 from fitgap.pictures.sources import holds_images, unlabelled_album
 from fitgap.sheets.files import Source, read_blocks
+from fitgap.sheets.table import Table
 from fitgap.training.backbone import Backbone
 from fitgap.training.ensemble import Ensemble
 from fitgap.wording import counted, listed
@@ -27,6 +28,7 @@ Predicted = tuple[pd.DataFrame, NDArray[np.float64]]  # the columns to keep, and
 
 IMAGE_COLUMN = "image"
 _IMAGES_AT_ONCE = 2048
+_NO_COLUMNS = pd.DataFrame()
 
 
 def as_predictions(
@@ -53,19 +55,23 @@ def predict_table(
             "This model was fitted on a table. Give one table file, not images or a folder."
         )
     rows = as_frame(rows) if is_in_memory(rows) else rows
-    count, unknown, examples = 0, Counter[str](), {}
-    for table in read_blocks(rows, [feature.column.name for feature in encoder.features]):
-        kept = table.cells[list(dict.fromkeys(map(table.find, keep)))].reset_index(drop=True)
-        yield kept, ensemble.predict(encoder.encode(table, np.arange(len(table))))
-        count += len(table)
-        for name, cells in encoder.unknown_levels(table):
-            unknown[name] += len(cells)
-            examples[name] = cells.iloc[0]
-    for name in (name for name in unknown if unknown[name] > count / 2):
-        message = (
-            f"Most values of {name!r}, such as {examples[name]!r}, are none that training saw."
-        )
-        warnings.warn(f"{message} Check their spelling.", stacklevel=4)
+    names, surprises = [feature.column.name for feature in encoder.features], Surprises()
+    for table in read_blocks(rows, names):
+        for name in names:
+            _check_column(table, name)
+        kept = table.cells[list(dict.fromkeys(map(table.find, keep)))] if keep else _NO_COLUMNS
+        inputs = encoder.encode(table, np.arange(len(table)), surprises.note)
+        yield kept.reset_index(drop=True), ensemble.predict(inputs)
+    for message in surprises.messages():
+        warnings.warn(message, stacklevel=4)
+
+
+def _check_column(table: Table, name: str) -> None:
+    try:
+        table.find(name)
+    except InputError as error:
+        fix = "The model reads it, so add it, or fit again without it (--drop)."
+        raise InputError(f"{error} {fix}") from None
 
 
 def predict_samples(
@@ -78,7 +84,7 @@ def predict_samples(
         )
     values = as_array(rows)
     values = values[:, None] if values.ndim == 1 and encoder.shape == (1,) else values
-    return pd.DataFrame(), ensemble.predict(encoder.encode(values, "the array"))
+    return _NO_COLUMNS, ensemble.predict(encoder.encode(values, "the array"))
 
 
 def predict_images(

@@ -4,6 +4,7 @@ import gc
 import io
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -28,6 +29,23 @@ app = typer.Typer(
 )
 for command in (diagnose, audit, fit, explain, predict, export, attribute, augment, learn, demo):
     app.command(context_settings=SETTINGS if command is audit else None)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"fitgap {version('fitgap')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from fitgap.wording import printable
 
-_WORTH_A_LINE, _BETWEEN_LINES, _SETTLING = 60, 60, 5  # seconds
+_WORTH_A_LINE, _BETWEEN_LINES, _SETTLING = 60, 30, 5  # seconds
 
 
 def tell(message: str) -> None:
@@ -37,8 +37,9 @@ class Clock:
 
 @contextmanager
 def progress_bar(first: str = "Reading the data") -> Iterator[Callable[[str, float], None]]:
-    """A bar on a terminal. Elsewhere a line a minute, and only for a long job."""
+    """A bar on a terminal. Elsewhere two lines a minute, and only for a long job."""
     console, clock, next_line = Console(stderr=True), Clock(), 0.0
+    start = time.monotonic()
     columns = (
         progress.TextColumn("{task.description:<29}"),
         progress.BarColumn(25),
@@ -56,7 +57,8 @@ def progress_bar(first: str = "Reading the data") -> Iterator[Callable[[str, flo
         seconds = clock.seconds_left(done, now := time.monotonic())
         left = "" if seconds is None else "{}:{:02} left".format(*divmod(round(seconds), 60))
         bar.update(task, description=stage, completed=done, left=left)
-        if hidden and (seconds or 0) > _WORTH_A_LINE and clock.has_settled(now) and now > next_line:
+        is_long = seconds is not None and now - start + seconds > _WORTH_A_LINE
+        if hidden and is_long and clock.has_settled(now) and now > next_line:
             console.print(f"{stage}: {done:.0%} done, about {left}", highlight=False)
             next_line = now + _BETWEEN_LINES
 

@@ -159,9 +159,9 @@ def _of_the_curves(run: Aligned, found: Diagnosis, keep: Keep | None) -> Iterato
             "scale_mismatch",
             "advice",
             f"Validation loss is {readable(found.scale)} times training loss from the start, so "
-            "their gap says nothing. Gradient accumulation, a sum against a mean, or two different "
-            "losses are the usual causes.",
-            "Compute both in the same way.",
+            "their gap decides nothing. Gradient accumulation, a sum against a mean, or two "
+            "different losses are the usual causes.",
+            "Compute both in the same way. If they are, the gap is real: log from earlier on.",
         )
     elif np.mean((val < train - 0.05 * np.abs(train))[len(val) // 2 :]) > 0.7 and len(val) > 2:
         yield Finding(

@@ -69,6 +69,17 @@ def few_test_groups(group: str | None, count: int) -> Iterator[Finding]:
         )
 
 
+def dominant_group(group: str | None, units: Rows) -> Iterator[Finding]:
+    if group and (share := np.unique(units, return_counts=True)[1].max() / len(units)) > 0.5:
+        yield Finding(
+            "dominant_group",
+            "fault",
+            f"One group of {group!r} holds {share:.0%} of the training rows and is never held out, "
+            "so every choice is made on the other rows alone.",
+            "If its value means that there is no group, empty those cells. Or give --group none.",
+        )
+
+
 def leaking_columns(
     columns: Mapping[str, NDArray[np.float64]],
     target: Target,

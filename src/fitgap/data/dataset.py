@@ -114,6 +114,7 @@ def _prepare(
     findings += checks.leaking_columns(by_name, target, labels, units, stream(seed, "leaks"))
     findings += [*checks.rare_classes(target, labels), *roles.findings]
     test_units = test.units(identity, group)
+    findings += checks.dominant_group(group, units)
     findings += checks.few_test_groups(group, len(np.unique(test_units)))
     if time:
         folds = splits.time_folds(units, train.times(time))

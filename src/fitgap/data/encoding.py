@@ -1,11 +1,10 @@
 """Turn columns into the arrays that a network reads, by rules fitted on training rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from fitgap import limits
@@ -46,15 +45,26 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Feature:
-    """`scales` has an entry per number that the column yields: a date yields several."""
+    """`scales` has an entry per number that the column yields: a date yields several.
+
+    `gaps` is the share of training rows with no number, or with a level too rare to be listed.
+    """
 
     column: Column
     scales: dict[str, Scale]
     flags_missing: bool
+    gaps: float | None = None  # runs before format 3 lack it
+
+    @property
+    def usual_gaps(self) -> float:
+        return float(self.flags_missing or self.embedded) if self.gaps is None else self.gaps
 
     @property
     def embedded(self) -> bool:
         return len(self.column.levels) > _MOST_FLAGS
+
+
+Note = Callable[[Table, Feature, NDArray[np.float64] | None, Rows], None]
 
 
 @dataclass(frozen=True)
@@ -70,17 +80,8 @@ class Encoder:
     def kinds(self) -> dict[str, str]:
         return {each.column.name: each.column.kind for each in self.features}
 
-    def unknown_levels(self, table: Table) -> Iterator[tuple[str, pd.Series]]:
-        """For each category of few levels, the cells that match none, if there are any."""
-        for feature in self.features:
-            if feature.column.kind == "category" and not feature.embedded:
-                text = table.text(table.find(feature.column.name))
-                if (unknown := feature.column.codes(table) < 0).any() and len(
-                    cells := text[unknown & (text != "")]
-                ):
-                    yield feature.column.name, cells
-
-    def encode(self, table: Table, rows: Rows) -> Inputs:
+    def encode(self, table: Table, rows: Rows, note: Note | None = None) -> Inputs:
+        """`note` hears each feature's numbers and levels, as they are read."""
         blocks = sum(
             len(each.scales) * 24 + _MOST_FLAGS * bool(each.column.levels) for each in self.features
         )
@@ -88,7 +89,7 @@ class Encoder:
         amounts, ranks, flags, value_flags, codes = [], [], [], [], []
         first_code = 0
         for feature in self.features:
-            column = feature.column
+            column, values = feature.column, None
             if feature.scales or feature.flags_missing:
                 values = column.values(table)[rows]
                 parts = _parts(column, values)
@@ -99,6 +100,8 @@ class Encoder:
                 if feature.flags_missing:
                     flags.append(np.isnan(values))
             level = column.codes(table)[rows]
+            if note:
+                note(table, feature, values, level)
             if feature.embedded:
                 codes.append(first_code + 1 + level)
                 first_code += len(column.levels) + 1
@@ -126,7 +129,7 @@ def fit_encoder(
     for column in [*columns, *([time] if time and time.kind == "date" else [])]:
         if column.kind == "category":
             if len(column.levels) > 1:
-                features.append(Feature(_without_rare_levels(column, table, rows), {}, False))
+                features.append(_category(column, table, rows))
             continue
         values = column.values(table)[rows]
         scales = {
@@ -135,17 +138,20 @@ def fit_encoder(
             if not (column is time and part == "value")
             and (scale := fit_scale(numbers, most_values))
         }
-        flags_missing = bool(0 < np.isnan(values).mean() < 1)
-        if scales or flags_missing:
-            features.append(Feature(column, scales, flags_missing))
+        gaps = float(np.isnan(values).mean())
+        if scales or 0 < gaps < 1:
+            features.append(Feature(column, scales, 0 < gaps < 1, gaps))
     return Encoder(tuple(features))
 
 
-def _without_rare_levels(column: Column, table: Table, rows: Rows) -> Column:
+def _category(column: Column, table: Table, rows: Rows) -> Feature:
+    """Of many levels, the rare ones are not listed."""
     if len(column.levels) <= _MOST_FLAGS:
-        return column
-    repeated = int((np.bincount(column.codes(table)[rows]) > 2).sum())
-    return replace(column, levels=column.levels[: min(max(repeated, 1), _MOST_EMBEDDED_LEVELS)])
+        return Feature(column, {}, False, 0.0)
+    counts = np.bincount(column.codes(table)[rows])
+    listed = min(max(int((counts > 2).sum()), 1), _MOST_EMBEDDED_LEVELS)
+    gaps = float(counts[listed:].sum() / len(rows))
+    return Feature(replace(column, levels=column.levels[:listed]), {}, False, gaps)
 
 
 def _parts(column: Column, values: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:

@@ -39,6 +39,10 @@ def identifier_role(table: Table, column: Column, rows: Rows) -> Role:
 
     says_id, says_person = _says_id(words), _says_person(words)
     is_person = subject_rank(name) < len(_SUBJECTS)
+    # A name that only contains such a word, as 3SsnPorch does, cannot outweigh one usual value.
+    is_vague = says_id and not is_person and words[-1] not in _ID_WORDS
+    if is_vague and (values.value_counts() > len(values) / 2).any():
+        return "feature"
     # With few values, some_id is likelier a kind of thing than a subject.
     fewest = 4 if says_id and is_person else 8 if says_person or words == ["id"] else 20
     if may_name_subject(name) and fewest <= distinct < len(values):

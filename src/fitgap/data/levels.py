@@ -4,10 +4,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from fitgap.sheets.text import spellings_of
 
 
 def level_key(spelling: str) -> str:
@@ -30,18 +33,22 @@ def count_levels(text: pd.Series) -> dict[str, int]:
 
 def level_hashes(text: pd.Series) -> NDArray[np.float64]:
     """A number per cell that is equal for equal levels, in any table."""
-    cells, spellings = text.factorize()
+    spellings, cells = spellings_of(text)
     keys = np.array([level_key(spelling) for spelling in spellings], object)
     return np.asarray(pd.util.hash_array(keys)[cells], np.float64)
 
 
 def level_codes(text: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
     """Each cell's position in `levels`, or -1."""
-    keys = {level_key(level): code for code, level in enumerate(levels)}
-    loose = {_loose(key): code for key, code in keys.items()}
-    cells, spellings = text.factorize()
+    (keys, loose), (spellings, cells) = _lookups(tuple(levels)), spellings_of(text)
     codes = [keys.get(key, loose.get(_loose(key), -1)) for key in map(level_key, spellings)]
     return np.take(np.array(codes, np.intp), cells)
+
+
+@lru_cache(256)
+def _lookups(levels: tuple[str, ...]) -> tuple[dict[str, int], dict[str, int]]:
+    keys = {level_key(level): code for code, level in enumerate(levels)}
+    return keys, {_loose(key): code for key, code in keys.items()}
 
 
 def _loose(key: str) -> str:

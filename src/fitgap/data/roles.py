@@ -83,7 +83,7 @@ def _left_out(name: str) -> Finding:
     return Finding(
         "id_column",
         "advice",
-        f"Left out column {name!r}: like an ID, it only names rows.",
+        f"Left out column {name!r}: like an ID or free text, it differs on nearly every row.",
         "If it hides something useful, put that in a column of its own.",
         f"column {name!r}",
     )

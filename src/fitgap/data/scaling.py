@@ -23,6 +23,10 @@ class Scale:
     common_values: tuple[float, ...]
 
     @property
+    def range(self) -> tuple[float, float]:
+        return self.knots[0], self.knots[-1]
+
+    @property
     def reach(self) -> float:
         return _MOST_DEVIATIONS * self.deviation
 

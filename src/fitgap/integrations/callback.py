@@ -112,6 +112,7 @@ def needs(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        if error.name == extra:
-            error.add_note(f"This callback needs {extra}: pip install {extra}")
-        raise
+        if error.name != extra:
+            raise
+        message = f"This callback needs {extra}. Install it with: pip install {extra}"
+        raise ModuleNotFoundError(message, name=extra) from None

@@ -14,6 +14,7 @@ from fitgap.data.images.inputs import ImageEncoder
 from fitgap.data.samples import SampleEncoder
 from fitgap.data.scaling import Scale
 from fitgap.training.networks.views import viewer
+from fitgap.training.objective import exactly
 
 
 @dataclass(frozen=True)
@@ -95,12 +96,12 @@ def _part(name: str, days: Tensor) -> Tensor:
         return whole + 3 - 7 * ((whole + 3) / 7).floor()
     if name == "hour":
         return ((days - whole) * 24 * 10_000).round() / 10_000
-    turns = days / _exactly(DAYS_A_YEAR) + (0.25 if name == "season_cosine" else 0)
-    return (turns * _exactly(2 * math.pi)).sin()
+    turns = days / exactly(DAYS_A_YEAR) + (0.25 if name == "season_cosine" else 0)
+    return (turns * exactly(2 * math.pi)).sin()
 
 
 def _scaled(numbers: Tensor, scales: Sequence[Scale]) -> list[Tensor]:
-    median, mean, deviation, reach = _exactly(
+    median, mean, deviation, reach = exactly(
         [(s.median, s.mean, s.deviation, s.reach) for s in scales]
     ).T
     filled = torch.where(numbers.isnan(), median, numbers)
@@ -109,7 +110,7 @@ def _scaled(numbers: Tensor, scales: Sequence[Scale]) -> list[Tensor]:
     # Interpolation: find each number's span by bisection, in one table of every column's knots.
     width = 2 ** math.ceil(math.log2(max(len(s.knots) for s in scales)))
     knots, ranks, slopes = (
-        _exactly(each) for each in zip(*(_spans(s, width) for s in scales), strict=True)
+        exactly(each) for each in zip(*(_spans(s, width) for s in scales), strict=True)
     )
     inside = filled.maximum(knots[:, 0]).minimum(knots[:, -1])
     at, step = torch.zeros_like(inside, dtype=torch.long) + width * torch.arange(len(scales)), width
@@ -118,7 +119,7 @@ def _scaled(numbers: Tensor, scales: Sequence[Scale]) -> list[Tensor]:
     evened = _picked(ranks, at) + _picked(slopes, at) * (inside - _picked(knots, at))
 
     columns = [index for index, scale in enumerate(scales) for _ in scale.common_values]
-    common = _exactly([value for scale in scales for value in scale.common_values])
+    common = exactly([value for scale in scales for value in scale.common_values])
     value_flags = numbers[:, columns] == common if columns else numbers[:, :0]
     return [each.float() for each in (amounts, evened, value_flags)]
 
@@ -131,11 +132,6 @@ def _spans(scale: Scale, width: int) -> list[Any]:
 
 def _picked(table: Tensor, at: Tensor) -> Tensor:
     return torch.nn.functional.embedding(at, table.reshape(-1, 1))[..., 0]
-
-
-def _exactly(values: Any) -> Tensor:
-    """The exporter would round a plain number to float32."""
-    return torch.from_numpy(np.array(values, np.float64))
 
 
 def view_matrices(view: str, side: int, size: int) -> tuple[Tensor, Tensor]:

@@ -61,6 +61,10 @@ def unit(study: Study) -> str:
     return "images" if study.images else "rows"
 
 
+def linear(study: Study) -> str:
+    return "Linear, on pixels" if study.images else "Linear model"
+
+
 def rows(study: Study) -> str:
     read = counted(len(study.features), "feature")
     if isinstance(study.network, Own) and not study.features:
@@ -80,7 +84,8 @@ def network(study: Study) -> str:
     built = study.network
     if isinstance(built, Perceptron):
         waves = f"; each number also enters as {built.waves} learned waves" if built.waves else ""
-        return f"Hidden layers of {listed(built.hidden)} units{waves}"
+        gates = ", the first with gates" * built.gated
+        return f"Hidden layers of {listed(built.hidden)} units{gates}{waves}"
     if isinstance(built, Own):
         return (
             f"Your own model, {built.factory}, of {built.counts.weights:,} weights{_dropout(built)}"
@@ -107,16 +112,22 @@ def outcome(study: Study) -> str:
     before, after = study.baseline.test[key], study.final.test[key]
     better = "rose" if metric.rises and after > before else "fell" if after < before else "went"
     ends = f"from {amount(study, key, before)} to {amount(study, key, after)}"
-    change = f"Test {metric.name} {better} {ends}."
+    change = f"Test {metric.name} {better} {ends}"
+    if key == LOSS and (softened := lines["calibration"].gain) > (before - after) / 2 > 0:
+        change += (
+            f", mostly by calibration (which alone gives {amount(study, key, before - softened)})"
+        )
     helped = [remedy for remedy in REMEDIES if lines[remedy].reading == "helped"]
     if not helped:
-        averaging = " Ensembling helped." if lines["ensembling"].reading == "helped" else ""
-        return f"{change}{averaging} No remedy is shown to have helped."
+        unproven = "remedy is shown to have helped"
+        if lines["ensembling"].reading == "helped":
+            return f"{change}. No {unproven}, but averaging several networks did."
+        return f"{change}. No {unproven}."
     best = max(helped, key=lambda remedy: lines[remedy].gain)
     rivals = (lines[other].gain for other in REMEDIES if other != best)
     if max(rivals) < lines[best].interval[0]:
-        return f"{change} Of the remedies, {label(best)} did the most."
-    return f"{change} Of the remedies, {joined([label(each) for each in helped])} clearly helped."
+        return f"{change}. Of the remedies, {label(best)} did the most."
+    return f"{change}. Of the remedies, {joined([label(each) for each in helped])} clearly helped."
 
 
 def treatment(study: Study) -> str:

@@ -72,10 +72,7 @@ def _table(study: Study, first: str, others: list[str]) -> Table:
         header_style="dim",
     )
     table.add_column(heading_of(first), justify="right")
-    for heading in (
-        "95% interval",
-        "",
-    ):
+    for heading in "95% interval", "":
         table.add_column(heading, no_wrap=True)
     for key in others:
         table.add_column(heading_of(key))
@@ -100,13 +97,14 @@ def _table(study: Study, first: str, others: list[str]) -> Table:
         table.add_row(f"  {sentences.label(name)}", *cells)
 
     add_scores("Baseline", study.baseline.test, "bold")
+    table.add_row("Gain from", style="dim")
     for name, line in study.attribution[first].items():
         if any(
             study.attribution[key][name].reading != "not applicable" for key in (first, *others)
         ):
             add_gain(name, line)
     add_scores("Final", study.final.test, "bold")
-    add_scores("Linear model", study.references["linear"], "dim")
+    add_scores(sentences.linear(study), study.references["linear"], "dim")
     add_scores("Constant guess", study.references["constant"], "dim")
     return table
 
@@ -119,6 +117,7 @@ def _findings(findings: tuple[Finding, ...]) -> Iterator[Text]:
         for finding in findings
         if finding.severity == "advice" and finding.code != "use_backbone"
     ]
+    advice.sort(key=lambda each: each.code == "possible_group")  # a guess, where others are facts
     for fault in faults:
         place = f" See {fault.where}." if fault.where else ""
         yield Text.assemble(("Fault: ", "bold red"), plain(f"{fault.message}{place} {fault.fix}"))

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import vl_convert
 from markupsafe import Markup
 
+from fitgap import limits
+
 Chart = dict[str, Any]
 
 BLUE, ORANGE, GREEN, RED = "#2b6cb0", "#dd6b20", "#2f855a", "#c53030"
@@ -24,6 +26,7 @@ _CONFIG = {
     },
     "legend": {"orient": "top", "title": None, "labelFontSize": 12},
 }
+_ENGINE_RESERVES = 80e9  # bytes of addresses, which it hardly uses
 _ahead: list[Executor] = []
 
 
@@ -115,4 +118,6 @@ def drawing_in(process: Executor) -> Iterator[None]:
 
 
 def _drawn(spec: Chart) -> str:
+    if limits.address_space() < _ENGINE_RESERVES:  # it would end the process, and the run with it
+        return "<p>This chart needs more address space than <code>ulimit -v</code> allowed.</p>"
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])

@@ -17,12 +17,13 @@ OfOneClass = Callable[[Values, Values, Masks, int], Values]
 
 
 def auc(positive: int | None) -> Joint:
-    return Joint(name="AUC", rises=True, of_subsets=partial(_over_classes, _auc, positive))
+    of_subsets = partial(_over_classes, _auc, positive)
+    return Joint(name="AUC", rises=True, ranks=True, of_subsets=of_subsets)
 
 
 def average_precision(positive: int | None) -> Joint:
     of_subsets = partial(_over_classes, _average_precision, positive)
-    return Joint(name="average precision", rises=True, of_subsets=of_subsets)
+    return Joint(name="average precision", rises=True, ranks=True, of_subsets=of_subsets)
 
 
 def f1(positive: int | None) -> Joint:

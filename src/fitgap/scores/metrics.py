@@ -25,6 +25,7 @@ class Metric(ABC):
     rises: bool = False
     is_rate: bool = False  # and so shown as a percentage
     decides: bool = False
+    ranks: bool = False  # it reads only the order of the rows
     tune: Tuner | None = None
     finish: Callable[[Values], Values] = np.asarray  # from the mean of `costs` to the cost
 

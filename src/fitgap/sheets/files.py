@@ -16,7 +16,7 @@ from fitgap.errors import InputError
 from fitgap.sheets.delimited import FORMATS, Delimited
 from fitgap.sheets.layout import Layout
 from fitgap.sheets.table import Blocks, Table
-from fitgap.sheets.text import as_text
+from fitgap.sheets.text import TEXT, as_text
 from fitgap.sheets.workbook import read_workbook
 
 Source = str | os.PathLike[str] | pd.DataFrame
@@ -79,9 +79,9 @@ def _from_frame(frame: pd.DataFrame, name: str, first_row: int = 1) -> Table:
     limits.check_table(name, *frame.shape)
     if frame.empty:
         raise InputError(f"{name} has no rows or no columns.")
-    named = [level for level in frame.index.names if level not in (None, *frame.columns)]
+    named = [level for level in frame.index.names if level is not None and level not in frame]
     frame = frame.reset_index(named) if named else frame
-    names = as_text(pd.Series([str(column) for column in frame.columns])).tolist()
+    names = as_text(pd.Series([*map(str, frame.columns.tolist())], dtype=TEXT)).tolist()
     return Table(
         name, frame.set_axis(names, axis=1).set_axis(range(first_row, first_row + len(frame)))
     )

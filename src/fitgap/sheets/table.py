@@ -34,13 +34,13 @@ class Table:
         separator: str | None = None,
         stored: pd.DataFrame | None = None,
     ) -> None:
-        repeated = cells.columns[cells.columns.duplicated()]
-        if len(repeated):
-            raise InputError(f"{name} has two columns named {repeated[0]!r}. Rename one of them.")
+        if cells.columns.has_duplicates:
+            repeated = cells.columns[cells.columns.duplicated()][0]
+            raise InputError(f"{name} has two columns named {repeated!r}. Rename one of them.")
         self.name = name
         self.cells = cells
         self.separator = separator
-        self.columns: list[str] = list(cells.columns)
+        self.columns: list[str] = cells.columns.tolist()
         self._stored = cells if stored is None else stored
         self._series = {str(column): series for column, series in cells.items()}
         self._texts = {} if stored is None else self._series
@@ -56,7 +56,7 @@ class Table:
 
     def find(self, name: object) -> str:
         """The column that `name` means, whatever its letter case and spacing."""
-        if str(name) in self.cells.columns:
+        if str(name) in self._series:
             return str(name)
         matches = self._by_key.get(name_key(name), [])
         if len(matches) == 1:

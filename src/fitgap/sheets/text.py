@@ -6,6 +6,8 @@ import unicodedata
 import numpy as np
 import pandas as pd
 import pyarrow
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 TEXT = pd.StringDtype("pyarrow")
 
@@ -18,12 +20,19 @@ MISSING |= {"#spill!", "#calc!", "#error!", "#nv", "#n/d", "#wert!", "#zahl!", "
 
 def as_text(cells: pd.Series) -> pd.Series:
     """One spelling per cell: trimmed, accents composed, and "" where empty."""
-    text = cells.astype(TEXT).fillna("")
+    # In Arrow: on a short column, each of pandas' steps costs more than the work.
+    text = as_arrow(cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype(TEXT))
+    text = text.fill_null("") if text.null_count else text
     if not _is_plain_ascii(text):
-        text = (
-            text.str.normalize("NFC").astype(TEXT).str.replace("[\0\u200b\ufeff]", "", regex=True)
-        )
-    return text.str.strip()
+        text = pc.replace_substring_regex(_composed(text), "[\\x00\u200b\ufeff]", "")
+    trimmed = pd.arrays.ArrowStringArray(pc.utf8_trim_whitespace(text))
+    return pd.Series(trimmed, cells.index, name=cells.name, copy=False)
+
+
+def spellings_of(text: pd.Series) -> tuple[list[str], NDArray[np.int32]]:
+    """The distinct cells, and each cell's position among them."""
+    coded = as_arrow(text).combine_chunks().dictionary_encode()
+    return coded.dictionary.to_pylist(), coded.indices.to_numpy()
 
 
 def as_arrow(text: pd.Series) -> pyarrow.ChunkedArray:
@@ -41,7 +50,14 @@ def name_key(name: object) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
-def _is_plain_ascii(text: pd.Series) -> bool:
+def _composed(text: pyarrow.ChunkedArray) -> pyarrow.Array:
+    """Arrow's own normalisation, in some releases, only takes accents apart."""
+    coded = text.combine_chunks().dictionary_encode()
+    spellings = [unicodedata.normalize("NFC", each) for each in coded.dictionary.to_pylist()]
+    return pyarrow.array(spellings, text.type).take(coded.indices)
+
+
+def _is_plain_ascii(text: pyarrow.ChunkedArray) -> bool:
     """From the bytes that hold the cells, which is many times quicker than a pattern."""
-    held = (chunk.buffers()[2] or b"" for chunk in as_arrow(text).chunks)
+    held = (chunk.buffers()[2] or b"" for chunk in text.chunks)
     return all((np.frombuffer(each, np.int8) > 0).all() for each in held)

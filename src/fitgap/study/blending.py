@@ -33,7 +33,7 @@ def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble
             and trial.candidate.obeys(winner.candidate.schedule)
         ),
     ]
-    labels = np.concatenate([data.train.labels[fold.val] for fold in folds])
+    labels = trials.validation_labels(folds)
     # Greedy picks find trials that complement each other, but chase noise; merit steadies them.
     shares = (_greedy(pool, trials.metric, labels) + _by_merit(pool)) / 2
     kept = np.flatnonzero(shares >= _SMALLEST_SHARE)
@@ -49,7 +49,7 @@ def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble
 
 def best_share(new: Trial, old: Trial, trials: Trials, data: Dataset[Any]) -> float:
     """Of `new` in a blend of the two, in quarters, by out-of-fold loss."""
-    labels = np.concatenate([data.train.labels[fold.val] for fold in data.folds.final])
+    labels = trials.validation_labels(data.folds.final)
     loss, ours, theirs = trials.metric, new.out_of_fold, old.out_of_fold
     shares = 0.0, 0.25, 0.5, 0.75, 1.0
     losses = [loss.tuned_cost(s * ours + (1 - s) * theirs, labels) for s in shares]

@@ -8,7 +8,6 @@ import numpy as np
 from fitgap import limits
 from fitgap.attribution.shapley import on_off_combinations
 from fitgap.augment.presets import FAMILIES
-from fitgap.curves.diagnosis import diagnose_curves
 from fitgap.data.dataset import Dataset
 from fitgap.remedies.recipe import Recipe
 from fitgap.study import costs
@@ -82,7 +81,7 @@ def run_study(
         network=found.winner.network.described(),
         schedule=found.winner.schedule,
         baseline=scoring.baseline(baseline, scored.before),
-        diagnosis=diagnose_curves(baseline.curves),
+        diagnosis=trials.diagnosis(baseline, folds),
         recipe=recipe,
         final=scoring.final(winner, model, scored.after),
         single=scored.single,

@@ -67,7 +67,13 @@ class Scoring:
                 values[key][on] = scorer.singles(predictions, suited[key])
             if not on:
                 raw = self._objective.predictions(outputs, torch.ones(len(outputs)))
-                baseline = {key: scorer.singles(raw, Decision()) for key, scorer in scorers.items()}
+                # Of two classes a temperature keeps the order, which `raw` may round away.
+                baseline = {
+                    key: values[key][on]
+                    if scorer.metric.ranks and raw.shape[2] == 2
+                    else scorer.singles(raw, Decision())
+                    for key, scorer in scorers.items()
+                }
 
         steps: dict[str, dict[str, Values | None]] = {key: dict.fromkeys(models) for key in scorers}
         taken = {name: model for name, model in models.items() if model}

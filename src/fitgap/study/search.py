@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fitgap.attribution.shapley import on_off_combinations
-from fitgap.curves.diagnosis import diagnose_curves
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
 from fitgap.study.plan import Plan
 from fitgap.study.trials import Candidate, Trial, Trials
 
 _CLEARLY_BETTER, _CLEARLY_WORSE = 0.98, 0.1
+_CHOOSING, _SWEEPING = "Choosing the network", "Trying each remedy"
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,10 @@ def with_best_rate(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Plan:
 
 
 def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
-    pilots = [Candidate(network, plan.schedule, plan.starter) for network in plan.networks]
-    if not pilots[1:]:  # nothing waits on the choice, and one large population is quicker
-        swept = map(pilots[0].using, [Recipe(), *plan.sweep])
-        trials.run("Trying each remedy", [*pilots, *swept, *plan.references], folds)
-    first = trials.run("Choosing the network", [*pilots, *plan.references], folds)
-    chosen = _best(first[: len(pilots)]).candidate
-
+    chosen = _best_network(trials, plan, folds)
+    linear = _best(trials.run(_SWEEPING, plan.references, folds)).candidate
     baseline, *sweep = _sweep(trials, chosen, plan, folds)
-    underfits = diagnose_curves(baseline.curves).verdict == "underfitting"
+    underfits = trials.diagnosis(baseline, folds).verdict == "underfitting"
     if underfits and (network := chosen.network.wider()):
         (larger,) = trials.run("Adding capacity", [Candidate(network, plan.schedule)], folds)
         if _best([larger]).val_cost < _CLEARLY_BETTER * _best([baseline]).val_cost:
@@ -69,12 +64,24 @@ def search(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Search:
         )
         for name, tried in alone.items()
     }
-    return Search(final(_winner(alike, plan)), _best(first[len(pilots) :]).candidate, sweeps)
+    return Search(final(_winner(alike, plan)), linear, sweeps)
+
+
+def _best_network(trials: Trials, plan: Plan, folds: Sequence[Fold]) -> Candidate:
+    """The linear references train beside whatever would leave a core idle."""
+    first, *others = (Candidate(network, plan.schedule, plan.starter) for network in plan.networks)
+    if not others:  # nothing waits on the choice, and one large population is quicker
+        swept = map(first.using, [Recipe(), *plan.sweep])
+        trials.run(_SWEEPING, [first, *swept, *plan.references], folds)
+        return first
+    best = _best(trials.run(_CHOOSING, [first, *others], folds))
+    rival = Candidate(best.candidate.network.with_gates(), plan.schedule, plan.starter)
+    return _best([best, trials.run(_CHOOSING, [rival, *plan.references], folds)[0]]).candidate
 
 
 def _sweep(trials: Trials, chosen: Candidate, plan: Plan, folds: Sequence[Fold]) -> list[Trial]:
     recipes = [Recipe(), *plan.sweep]
-    return trials.run("Trying each remedy", map(chosen.using, recipes), folds)
+    return trials.run(_SWEEPING, map(chosen.using, recipes), folds)
 
 
 def _winner(trials: Sequence[Trial], plan: Plan) -> Trial:

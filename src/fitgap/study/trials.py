@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fitgap.curves.diagnosis import Diagnosis, diagnose_curves
 from fitgap.curves.history import Curves
 from fitgap.data.columns import Rows
 from fitgap.data.splits import Fold
 from fitgap.remedies.recipe import Recipe
-from fitgap.scores.metrics import Metric, usual_loss
+from fitgap.scores.metrics import ERROR_RATE, Metric, Values, usual_loss
 from fitgap.study.meter import Meter
 from fitgap.training import chunks, engine
 from fitgap.training.engine import Spread
@@ -68,7 +68,7 @@ class Trial:
         return replace(Team.of(network, self.snapshots), trained_by=trained_by)
 
     @property
-    def out_of_fold(self) -> NDArray[np.float64]:
+    def out_of_fold(self) -> Values:
         return np.concatenate([snapshot.val_predictions for snapshot in self.snapshots])
 
     @property
@@ -100,7 +100,7 @@ class Trial:
         return float(np.nan_to_num(loss, nan=np.inf))
 
 
-def out_of_fold(model: Ensemble, folds: Sequence[Fold]) -> tuple[Rows, NDArray[np.float64]]:
+def out_of_fold(model: Ensemble, folds: Sequence[Fold]) -> tuple[Rows, Values]:
     """Training rows, and the mean prediction for each of the members that never trained on it."""
     rows = np.unique(np.concatenate([fold.val for fold in folds]))
     totals, weights = np.zeros((len(rows), model.leading.network.outputs)), np.zeros(len(rows))
@@ -126,6 +126,16 @@ class Trials:
     def metric(self) -> Metric:
         """What makes the choices."""
         return self.setting.watched or usual_loss(bool(self.setting.objective.target.classes))
+
+    def diagnosis(self, trial: Trial, folds: Sequence[Fold]) -> Diagnosis:
+        if not self.setting.objective.target.classes:
+            return diagnose_curves(trial.curves)
+        labels = self.validation_labels(folds)
+        return diagnose_curves(trial.curves, errors=[ERROR_RATE.cost(trial.out_of_fold, labels)])
+
+    def validation_labels(self, folds: Sequence[Fold]) -> Values:
+        """In the order of a trial's `out_of_fold`."""
+        return np.concatenate([self.setting.examples.labels[fold.val] for fold in folds])
 
     def varied(self, **changes: Any) -> "Trials":
         """New trials, under another setting."""

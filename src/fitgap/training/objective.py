@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -77,7 +76,12 @@ class Objective:
 
     def numbers(self, outputs: Tensor) -> Tensor:
         """In the target's units."""
-        target, exactly = self.target, partial(torch.tensor, dtype=torch.float64)  # in ONNX too
+        target = self.target
         values = outputs.double() * exactly(target.spread) + exactly(target.centre)
         values = values if target.offset is None else values.exp() - exactly(target.offset)
         return values.clamp(*map(exactly, target.bounds)) if target.bounds else values
+
+
+def exactly(values: ArrayLike) -> Tensor:
+    """The exporter to ONNX would round a plain number to float32."""
+    return torch.from_numpy(np.array(values, np.float64))

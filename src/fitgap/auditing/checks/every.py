@@ -1,11 +1,12 @@
 """Run every check on what a watcher saw."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 from fitgap.auditing.checks import augmentation, decay, dropout, modes, overlap, saving
 from fitgap.auditing.checks.roles import Scoring, validations
 from fitgap.auditing.records import Outcome, codes, found, sound, unchecked
+from fitgap.auditing.watching.places import Site
 from fitgap.auditing.watching.timeline import Run
 from fitgap.auditing.watching.watcher import Watcher
 from fitgap.wording import counted
@@ -26,6 +27,7 @@ def outcomes(watcher: Watcher, ended: bool) -> tuple[list[Outcome], str, str]:
             dropout.in_training, models, watcher.tracer, watcher.called, watcher.made_at
         )
         found_ += attempt(of_models, *OF_DROPOUT)
+    found_ += _of_losses(watcher.tracer.losses) if models else []
     in_eval = any(not each.source.live for each in held)
     found_ += attempt(
         partial(dropout.in_eval_mode, watcher.tracer, in_eval), "dropout_ignores_eval"
@@ -103,3 +105,14 @@ def _of_holding_out(watcher: Watcher, held: list[Scoring], ended: bool) -> Itera
         yield found(code, f"In {steps} of training, no held-out rows were scored.", where)
     elif watcher.steps:
         yield unchecked(code, f"None was seen in the first {steps}; --full watches to the end.")
+
+
+def _of_losses(losses: Mapping[Site, str | None]) -> Iterator[Outcome]:
+    code = "squashed_twice"
+    for site, squash in losses.items():
+        if squash:
+            yield found(code, f"The outputs pass a {squash}, and the loss applies another.", site)
+    if losses:
+        yield sound(code, "The loss is given logits.")
+    else:
+        yield unchecked(code, "No loss was seen that applies a softmax or a sigmoid itself.")

@@ -16,6 +16,7 @@ from fitgap.remedies.modules import tensors_in
 _LOSSES = {"cross_entropy", "nll_loss", "mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}
 _LOSSES |= {"binary_cross_entropy", "binary_cross_entropy_with_logits", "kl_div"}
 _KEEP_UNITS = {"softmax", "log_softmax", "log", "max_pool1d", "max_pool2d", "avg_pool2d"}
+_SQUASH_FIRST = {"cross_entropy": "softmax", "binary_cross_entropy_with_logits": "sigmoid"}
 _BY_HAND = {"sub", "rsub", "gather"}  # how a loss that is written out meets its targets
 _STOCK = nn.TransformerEncoder, nn.TransformerEncoderLayer, nn.MultiheadAttention
 _MOST_DROPS = 2000
@@ -40,10 +41,12 @@ class Tracer(overrides.TorchFunctionMode):
 
     def __init__(self) -> None:
         self.drops: list[Drop] = []
+        self.losses: dict[Site, str | None] = {}  # that squash, with any that was applied before
         self.inside: list[nn.Module] = []
         self.deep = self.active = False
         self._pass: Pass | None = None
         self._dropped: dict[int, tuple[Tensor, Drop]] = {}
+        self._squashed: tuple[Tensor, str] | None = None
         self._paused_by: nn.Module | None = None
         self._last = ""
 
@@ -67,6 +70,7 @@ class Tracer(overrides.TorchFunctionMode):
         self.pause()
         self.deep = False
         self._dropped.clear()
+        self._squashed = None
 
     def descend(self, module: nn.Module, args: Any) -> None:
         self.inside.append(module)
@@ -122,6 +126,7 @@ class Tracer(overrides.TorchFunctionMode):
         given = [t for t in tensors_in([args, kwargs]) if id(t) in self._dropped]
         if not isinstance(result, Tensor | tuple | list):
             return
+        self._follow_squashing(name, kind, args, result)
         for drop in self.returned(given):
             is_first = bool(args) and args[0] is given[0]
             by_hand = name in _BY_HAND and not self.inside
@@ -145,3 +150,14 @@ class Tracer(overrides.TorchFunctionMode):
             self._dropped[id(result)] = result, drop
             if not is_dropout(module) and module.training == call.training:
                 (now.on if call.training else now.off).add(DROPOUT)
+
+    def _follow_squashing(self, name: str, kind: object, args: Any, result: Any) -> None:
+        """Only the latest softmax or sigmoid that learns matters, through any reshaping."""
+        squashed, by = self._squashed or (None, "")
+        is_given = bool(args) and args[0] is squashed
+        if name in _SQUASH_FIRST.values() and result.requires_grad:
+            self._squashed = result, name
+        elif is_given and kind == "reshaping":
+            self._squashed = result, by
+        elif name in _SQUASH_FIRST and result.requires_grad:
+            self.losses[here()] = by if is_given and by == _SQUASH_FIRST[name] else None

@@ -24,7 +24,7 @@ def show_one(console: Console, run: Assessment, steps: Sequence[Step]) -> None:
     console.print(Text.assemble((headline, "bold"), plain(" ".join(run.evidence))))
     for note in _notes(run):
         console.print(note)
-    console.print(Text("\nNext:", "bold") if steps else "\nNothing needs changing.")
+    console.print(Text("\nNext:", "bold") if steps else "\nThe curves call for no remedy.")
     for number, step in enumerate(steps, 1):
         title = f"{number}. {step.remedy.replace('_', ' ').capitalize()}. "
         console.print(Text.assemble((title, "bold"), plain(step.reason)))

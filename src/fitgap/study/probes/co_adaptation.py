@@ -12,10 +12,10 @@ from torch.overrides import TorchFunctionMode
 from fitgap.attribution.intervals import Estimate, mean_of
 from fitgap.remedies import operations
 from fitgap.remedies.recipe import Recipe
-from fitgap.study.images.families import altered
 from fitgap.study.probes.subject import Subject
 from fitgap.study.trials import Trial
 from fitgap.training.ensemble import Team
+from fitgap.training.networks.base import altered
 from fitgap.training.networks.own.network import Own
 
 MOST_ROWS = 500
@@ -153,6 +153,9 @@ class _LastLayer(TorchFunctionMode):
     ) -> Any:
         self.calls += operations.kind_of(function) == "weighing"
         if (name := operations.name_of(function)) in ("linear", "baddbmm"):
-            units, weights = (args[0], args[1].T) if name == "linear" else (args[1], args[2][0])
+            # The second is the transposed product of fitgap's own output layers.
+            units, weights = (
+                (args[0], args[1].T) if name == "linear" else (args[2].mT, args[1][0].T)
+            )
             self.units, self.weights = units.flatten(0, -2).float().cpu(), weights.float().cpu()
         return function(*args, **(kwargs or {}))

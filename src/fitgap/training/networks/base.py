@@ -123,6 +123,10 @@ class Network(ABC):
         """Itself and others, by ("width" or "depth", its value), in order. Empty if it is fixed."""
         return {}
 
+    def with_gates(self) -> "Network":
+        """What to try against the best of a plan's networks."""
+        return self
+
     def wider(self) -> "Network | None":
         """What to try if this network underfits."""
         return None
@@ -140,7 +144,15 @@ def read_out(features: Tensor, weights: Weights, masks: Masks) -> Tensor:
     """Dropout and a linear layer on (members, rows, features), in the weights' own precision."""
     features = features.to(weights["weight"].dtype)
     features = features * masks[0] if masks else features
-    return torch.baddbmm(weights["bias"][:, None], features, weights["weight"])
+    return output_layer(features, weights["weight"], weights["bias"])
+
+
+def output_layer(units: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """With few outputs the transposed product is far faster, but its gradient is laid out badly."""
+    matrix, bias = weight.to(units.dtype), bias[:, None].to(units.dtype)
+    if torch.is_grad_enabled():
+        return torch.baddbmm(bias, units, matrix).to(weight.dtype)
+    return torch.baddbmm(bias.mT, matrix.mT, units.mT).to(weight.dtype).mT
 
 
 def stacked(each: Sequence[Arrays]) -> Weights:

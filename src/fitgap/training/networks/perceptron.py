@@ -20,6 +20,7 @@ from fitgap.training.networks.base import (
     Pace,
     Size,
     Weights,
+    output_layer,
     take_rows,
 )
 
@@ -55,6 +56,7 @@ class Perceptron(Network):
 
     Each number also enters as `waves` cosines, whose frequencies start near `frequency` and are
     learned. With no waves the network reads amounts, not ranks. `value_flags` adds those flags.
+    If `gated`, the first layer's units are multiplied by a second linear reading of the inputs.
     """
 
     hidden: tuple[int, ...]
@@ -63,6 +65,7 @@ class Perceptron(Network):
     waves: int = 0
     frequency: float = 1.0
     value_flags: bool = False
+    gated: bool = False
     compiles = True
 
     @property
@@ -71,11 +74,16 @@ class Perceptron(Network):
 
     def size(self, inputs: Inputs) -> Size:
         widths = self.widths(inputs)
-        weights = sum(before * after for before, after in pairwise(widths))
-        return Size(weights + self.vocabulary * EMBEDDING_WIDTH, sum(widths))
+        gates = self.gated * widths[1]
+        weights = sum(before * after for before, after in pairwise(widths)) + widths[0] * gates
+        return Size(weights + self.vocabulary * EMBEDDING_WIDTH, sum(widths) + gates)
 
     def pace(self, weight: str) -> Pace:
         return Pace(FAST_RATE if weight in FAST_WEIGHTS else 1.0)
+
+    def with_gates(self) -> "Perceptron":
+        """They take the place of a layer, so the cost is about the same."""
+        return replace(self, hidden=self.hidden[:-1], gated=True)
 
     def wider(self) -> "Perceptron":
         return replace(self, hidden=tuple(2 * width for width in self.hidden))
@@ -110,6 +118,9 @@ class Perceptron(Network):
             gain = 1.0 if layer < len(self.hidden) else 0.3
             weights[f"weight{layer}"] = rng.normal(0, gain / np.sqrt(before), (before, after))
             weights[f"bias{layer}"] = np.zeros(after)
+        if self.gated:
+            weights["weight_gate"] = rng.normal(0, 0.5 / np.sqrt(widths[0]), widths[:2])
+            weights["bias_gate"] = np.ones(widths[1])
         if not self.hidden:  # a free scale would undo the decay that makes this a ridge model
             del weights["input_scale"]
         return weights
@@ -117,16 +128,18 @@ class Perceptron(Network):
     def __call__(
         self, weights: Weights, batch: Rows, dtype: torch.dtype, masks: Masks = None
     ) -> Tensor:
-        values = self._embed(weights, batch, dtype)
-        for layer in range(len(self.hidden) + 1):
+        def linear(values: Tensor, layer: int | str, is_first: bool) -> Tensor:
             weight, bias = weights[f"weight{layer}"], weights[f"bias{layer}"]
-            if layer == 0 and self.hidden:
-                weight = weight * weights["input_scale"][:, :, None]
-            values = torch.baddbmm(bias[:, None].to(dtype), values, weight.to(dtype))
-            if layer < len(self.hidden):
-                values = functional.silu(values)
-                values = values * masks[layer] if masks else values
-        return values.to(weight.dtype)
+            weight = weight * weights["input_scale"][:, :, None] if is_first else weight
+            return torch.baddbmm(bias[:, None].to(dtype), values, weight.to(dtype))
+
+        values, last = self._embed(weights, batch, dtype), len(self.hidden)
+        for layer in range(last):
+            units = functional.silu(linear(values, layer, layer == 0))
+            if self.gated and layer == 0:
+                units = units * linear(values, "_gate", True)
+            values = units * masks[layer] if masks else units
+        return output_layer(values, weights[f"weight{last}"], weights[f"bias{last}"])
 
     def _embed(self, weights: Weights, rows: Rows, dtype: torch.dtype) -> Tensor:
         numbers = rows.mixed(rows.numbers.to(weights["weight0"].dtype))
