@@ -51,7 +51,9 @@ def predicting(folder, path, size, repeat):
         return min(measure(*command).seconds for _ in range(repeat))
 
     def loaded(tool):
-        return float(subprocess.check_output(serve(tool, "frame")).split()[-1])
+        return float(
+            subprocess.check_output(serve(tool, "frame"), stderr=subprocess.DEVNULL).split()[-1]
+        )
 
     ours = whole(FITGAP, "predict", folder / "fitgap", path, "--out", folder / "predictions.csv")
     peers = {peer: whole(*serve(peer, "file")) for peer in ("lightgbm", "realmlp")}

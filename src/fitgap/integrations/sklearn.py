@@ -23,7 +23,7 @@ from fitgap.study.table_plan import plan_for_table
 from fitgap.training.compute import computing
 
 _TARGET = "(target)"
-_FEWEST_ROWS = 4
+_FEWEST_ROWS, _MANY_ROWS = 4, 1000
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -53,13 +53,20 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         plan = plan_for_table(data, self.effort)
         with computing(self.device) as compute:
             recipe, model = best_model(data, plan, seed, compute)
-        # In double precision, a row's prediction does not depend on the rows beside it.
+        self.recipe_, self.model_ = asdict(recipe), Model(data.encoder, model, None)
+
+    def _fitted_for(self, rows: Any) -> tuple[Model, pd.DataFrame]:
+        """scikit-learn checks that a row's prediction does not depend on the rows beside it. That
+        takes double precision, which on many rows would cost far more than its digits are worth."""
+        check_is_fitted(self, "model_")
+        if len(frame := self._frame(rows)) > _MANY_ROWS:
+            return self.model_, frame
+        ensemble = self.model_.ensemble
         teams = (
             replace(team, weights={name: each.double() for name, each in team.weights.items()})
-            for team in model.teams
+            for team in ensemble.teams
         )
-        self.recipe_ = asdict(recipe)
-        self.model_ = Model(data.encoder, replace(model, teams=tuple(teams)), None)
+        return replace(self.model_, ensemble=replace(ensemble, teams=tuple(teams))), frame
 
     def _frame(self, rows: Any, reset: bool = False) -> pd.DataFrame:
         """Named as in fitting, since scikit-learn matches columns by position."""
@@ -92,8 +99,7 @@ class FitgapClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        check_is_fitted(self, "model_")
-        return self.model_.predict_proba(self._frame(X))
+        return Model.predict_proba(*self._fitted_for(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
@@ -108,5 +114,4 @@ class FitgapRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        check_is_fitted(self, "model_")
-        return self.model_.predict(self._frame(X))
+        return Model.predict(*self._fitted_for(X))

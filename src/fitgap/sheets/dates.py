@@ -40,6 +40,10 @@ _DAY_SECONDS = 86_400
 
 
 def looks_like_date(text: pd.Series) -> pd.Series:
+    if not (
+        has_digits := text.str.contains(r"\d.*\d")
+    ).any():  # the full pattern is slow to compile
+        return has_digits
     return text.str.fullmatch(f"(?:{'|'.join([_YEAR_FIRST, _YEAR_LAST, *_REORDERED])})")
 
 

@@ -20,6 +20,7 @@ _PLAIN = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf(?:in
 _CURRENCY = r"(?:(?:US|R|CA?|AU?|NZ|HK)?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|INR)"
 _CLOCK = r"^(-?)([0-9]{1,4}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?([aApP][mM])?$"
 _DURATION = r"-?[0-9]+ days? \+?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"  # as pandas writes one
+_WORD = r"^$|^\pL\p{Ll}"  # as no currency's code begins; of numbers, only infinity does
 _FIGURE = re.compile(rf"(?:{_CURRENCY}|[-+(., \u2212])*\d")
 _GROUPED = {
     ".": r"[-+]?[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:[ ']\d{3})+)(?:\.\d*)?",
@@ -49,7 +50,7 @@ class Readings:
         """If no cell is in dispute, each may have its own mark, as when people type them."""
         if len(self.disputed):
             return self.comma if mark == "," else self.point
-        return np.where(np.isnan(self.point), self.comma, self.point)
+        return np.fmax(self.point, self.comma)
 
 
 def starts_with_figure(cell: str) -> bool:
@@ -70,12 +71,20 @@ def read_numbers(text: pd.Series) -> Readings:
             point = _floats(pc.if_else(pc.equal(cells, ""), None, cells))
             return Readings(point, np.where(pointed, np.nan, point))
     codes, spellings = text.factorize()
+    if _are_words(as_arrow(pd.Series(spellings))):
+        return Readings(*np.full((2, len(text)), np.nan))
     bare = _without_ornament(pd.Series(spellings))
     times = _times(bare)
     divisor = np.where(bare.str.endswith("%"), 100, 1)
     bare = bare.str.removesuffix("%").str.strip()
     point, comma = _with_mark(bare, "."), _with_mark(bare, ",")
     return Readings(*(np.fmax(each / divisor, times)[codes] for each in (point, comma)))
+
+
+def _are_words(cells: pyarrow.ChunkedArray) -> bool:
+    """Then the many steps that find a number in a spelling can be spared."""
+    infinite = pc.match_substring_regex(cells, f"^{_PLAIN}")
+    return bool(pc.all(pc.and_not(pc.match_substring_regex(cells, _WORD), infinite)).as_py())
 
 
 def _could_be_thousands(pointed: pyarrow.ChunkedArray) -> bool:

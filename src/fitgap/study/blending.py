@@ -14,7 +14,7 @@ from fitgap.training.ensemble import Ensemble
 
 _PICKS = 8
 _FADE = 0.03  # a trial this much worse than another gets 1/e of its share
-_SMALLEST_SHARE = 0.04
+_SMALLEST_SHARE = 0.09  # less changes no score, and costs as much to predict with
 _RETRAINED_SHARE = 1 / 3
 
 
@@ -36,7 +36,7 @@ def blended_model(winner: Trial, trials: Trials, data: Dataset[Any]) -> Ensemble
     labels = trials.validation_labels(folds)
     # Greedy picks find trials that complement each other, but chase noise; merit steadies them.
     shares = (_greedy(pool, trials.metric, labels) + _by_merit(pool)) / 2
-    kept = np.flatnonzero(shares >= _SMALLEST_SHARE)
+    kept = np.union1d(0, np.flatnonzero(shares >= _SMALLEST_SHARE))
     teams, shares = [pool[index].team for index in kept], shares[kept] / shares[kept].sum()
 
     if not winner.candidate.recipe.early_stopping:  # then it can do without validation rows
