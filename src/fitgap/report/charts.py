@@ -19,7 +19,9 @@ def curves(study: Study, stage: Stage, marked: float, note: str) -> Chart:
         "mark": {"type": "line", "strokeWidth": 2},
         "encoding": {
             "x": number("epoch", "epoch", domain=[0, end], nice=False),
-            "y": number("loss", study.metrics["loss"].name, domain=[0, top]),
+            "y": number(
+                "loss", study.metrics["loss"].name, domain=[0, 1.1 * top]
+            ),  # room for the note
             "color": {"field": "rows", "scale": {"range": [BLUE, ORANGE]}},
         },
     }
