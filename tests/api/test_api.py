@@ -49,6 +49,12 @@ def test_gaps_new_levels_and_wild_numbers_get_a_probability(classified):
     assert [str(each.message).split("'")[1] for each in warned] == ["city", "income", "joined"]
 
 
+def test_a_row_that_gets_no_prediction_is_named(classified, tmp_path):
+    (tmp_path / "new.csv").write_text(customers(5).to_csv(index=False) + "Source: a survey\n")
+    with pytest.warns(UserWarning, match="No prediction for new.csv, row 7"):
+        assert len(classified.predict(tmp_path / "new.csv")) == 5
+
+
 def test_rows_that_cannot_be_read_are_refused(classified):
     with pytest.raises(InputError, match=r"No column 'income'.*fit again without it"):
         classified.predict(customers(3).drop(columns="income"))

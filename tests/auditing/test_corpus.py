@@ -67,6 +67,7 @@ def test_watching_changes_no_weight_and_no_score(run, capsys, script, code):
     [
         (nn.Softmax(1), nn.CrossEntropyLoss(), True),
         (nn.Sequential(nn.Sigmoid(), nn.Flatten()), nn.BCEWithLogitsLoss(), True),
+        (nn.Sigmoid(), nn.CrossEntropyLoss(), True),
         (nn.Sigmoid(), nn.BCELoss(), False),
         (nn.LogSoftmax(1), nn.CrossEntropyLoss(), False),
         (nn.Identity(), nn.CrossEntropyLoss(), False),

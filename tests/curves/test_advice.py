@@ -62,13 +62,20 @@ def test_a_gap_between_two_scales_decides_nothing():
         ("good_fit", 0.18, {"val_accuracy": 0.7 + EPOCHS % 2 / 500}),
         ("underfitting", 0.05, {}),
         ("underfitting", 0.05, {"val_accuracy": np.full(60, 0.9)}),  # the commonest class
-        ("good_fit", 0.05, {"val_acc": 90 + EPOCHS % 2 / 5}),
-        ("good_fit", 0.05, {"epoch": 500 + EPOCHS}),
+        ("good_fit", 0.36, {"val_accuracy": 0.31 + EPOCHS % 2 / 500}),  # as a language model has
     ],
 )
 def test_a_loss_that_levelled_off_high_is_told_from_one_that_began_low(verdict, fall, more):
     loss = 1 - fall + fall * np.exp((1 - EPOCHS) / 4)
     assert diagnose({"loss": loss, "val_loss": 1.02 * loss} | more).verdict == verdict
+
+
+@pytest.mark.parametrize("more", [{"val_acc": 90 + EPOCHS % 2 / 5}, {"epoch": 500 + EPOCHS}])
+def test_a_flat_run_that_may_have_begun_trained_underfits_in_doubt(more):
+    loss = 0.95 + 0.05 * np.exp((1 - EPOCHS) / 4)
+    found = diagnose({"loss": loss, "val_loss": 1.02 * loss} | more)
+    assert (found.verdict, found.confidence) == ("underfitting", 0.5)
+    assert "trained weights" in found.evidence[0]
 
 
 def test_a_series_name_stays_a_string_in_code_and_text_in_a_notebook():

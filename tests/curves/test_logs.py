@@ -123,6 +123,22 @@ def test_xgboost_sets_are_told_apart_in_either_order():
         assert (found.curves.val, codes(found)) == (tuple(VAL), ["sides_assumed"])
 
 
+def test_xgboost_is_never_scored_by_its_training_set():
+    found = diagnose({"validation_0": {"auc": 1 - TRAIN / 9}, "validation_1": {"auc": 1 - VAL / 9}})
+    assert "validation_0" not in found.series.get("metric", "")
+    assert "overconfidence" not in codes(found)
+
+
+@pytest.mark.parametrize("loss", ["l1", "l2"])
+def test_lightgbm_names_its_default_losses_by_their_norm(loss, tmp_path):
+    lines = (
+        f"[{index}]\ttraining's {loss}: {train}\tvalid_1's {loss}: {val}\n"
+        for index, (train, val) in enumerate(zip(TRAIN, VAL, strict=True), 1)
+    )
+    (tmp_path / "log.txt").write_text("".join(lines))
+    assert diagnose(tmp_path / "log.txt").curves.val == tuple(VAL)
+
+
 def test_checks_are_numbered_as_the_training_numbers_them():
     pairs = {"loss": [*enumerate(TRAIN)], "val_loss": [*enumerate(VAL)][::5]}
     assert diagnose(pairs).curves == Curves((0, 5, 10, 15), tuple(TRAIN[::5]), tuple(VAL[::5]))

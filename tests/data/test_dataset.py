@@ -236,6 +236,39 @@ def test_an_amount_that_is_mostly_zero_is_no_id_whatever_its_name_contains(name)
     assert (features(data)[name].kind, len(data.test.labels), data.findings) == ("number", 100, ())
 
 
+@pytest.mark.parametrize(
+    ("name", "draw"),
+    [
+        ("Household", lambda rng: 1 + rng.poisson(3, 2000)),
+        ("PT", lambda rng: rng.normal(17, 3, 2000).round()),
+        ("id_01", lambda rng: -5 * rng.geometric(0.15, 2000)),
+        ("Pipe_ID_mm", lambda rng: rng.integers(20, 80, 2000)),
+        ("sales_to_date", lambda rng: rng.uniform(20_000, 70_000, 2000).round(2)),
+        ("YearToDate", lambda rng: rng.integers(20_000, 70_000, 2000)),
+    ],
+)
+def test_an_amount_stays_one_under_a_name_that_hints_at_more(name, draw):
+    data = prepared(numbers(2000).assign(**{name: draw(np.random.default_rng(0))}), target="y")
+    assert features(data)[name].kind == "number"
+
+
+@pytest.mark.parametrize("name", ["subject", "Household", "id_1", "MRN (anon)", "id_hospital"])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_id_of_uneven_groups_is_one_under_a_vague_name(name, seed):
+    sizes = np.random.default_rng(seed).geometric(0.1, 60)
+    frame = numbers(sizes.sum()).assign(**{name: np.arange(60).repeat(sizes)})
+    assert found(prepared(frame, target="y"), "group_column")
+
+
+def test_rows_alike_by_chance_do_not_chain_the_groups_into_one():
+    rng = np.random.default_rng(0)
+    highest = {"customer_id": 500, "age": 60, "plan": 4, "visits": 10, "y": 2}
+    frame = pd.DataFrame({name: rng.integers(most, size=3000) for name, most in highest.items()})
+    data = prepared(frame)
+    test, train = (set(frame.customer_id[part.places - 1]) for part in (data.test, data.train))
+    assert (len(test) > 100, test & train, found(data, "dominant_group")) == (True, set(), [])
+
+
 def test_an_id_that_most_rows_share_is_a_fault():
     frame = numbers(400).assign(customer_id=np.maximum(np.arange(400) // 2 - 150, 0))
     assert "'customer_id' holds" in found(prepared(frame, target="y"), "dominant_group")[0].message

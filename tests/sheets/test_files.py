@@ -209,3 +209,26 @@ def test_quotes_as_people_type_them(typed, cells, size, tmp_path, monkeypatch):
     monkeypatch.setattr("fitgap.sheets.delimited._BLOCK", size)
     table = read(tmp_path, f'a,b,c\n1,12" rod,3\n{typed}\n4,5,6\n')
     assert table.cells.to_numpy().tolist() == [["1", '12" rod', "3"], cells, ["4", "5", "6"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "skipped"),
+    [
+        ("brand,year\nBP,2004\nShell,2018\nBP,2011\nTotal,2019\n", 4, []),
+        (
+            "rating,year\nGood,2004\nPoor,2018\nGood,2011\nAverage,2015\n",
+            4,
+            [],
+        ),
+        ("land,a,b\nPeru,1,2\nChad,3,4\n*New Zealand,5,\n", 3, []),
+        ("answer,a,b\nunsure,-,-\n1,2,3\n4,5,6\n7,8,9\n", 4, []),
+        ("a\n1\n2\n1\n3\n2\n9\n", 6, []),
+        ("name,a,b\nx,1,0.9\ny,2,1\nz,1.5,0.95\nAverage,1.5,0.9\n", 3, [5]),
+        ("name,a,b\nx,1,2\ny,2,1\nz,3,3\nTotal,,\nSource: a survey, 2020\n", 3, [5, 6]),
+        ("a,b\nkg,cm\n1,2\n3,4\n", 2, [2]),
+    ],
+)
+def test_only_rows_that_are_no_data_are_skipped_and_they_are_named(text, rows, skipped, tmp_path):
+    (tmp_path / "t.csv").write_text(text)
+    table = read_table(tmp_path / "t.csv")
+    assert (len(table), table.skipped) == (rows, skipped)

@@ -62,7 +62,11 @@ def predict_table(
         kept = table.cells[list(dict.fromkeys(map(table.find, keep)))] if keep else _NO_COLUMNS
         inputs = encoder.encode(table, np.arange(len(table)), surprises.note)
         yield kept.reset_index(drop=True), ensemble.predict(inputs)
-    for message in surprises.messages():
+    messages = [*surprises.messages()]
+    if skipped := table.skipped:
+        rows_of = f"{table.name}, row{'s' * (len(skipped) > 1)} {listed(skipped)}"
+        messages.append(f"No prediction for {rows_of}: taken for units, totals or notes.")
+    for message in messages:
         warnings.warn(message, stacklevel=4)
 
 

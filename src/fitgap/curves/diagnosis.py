@@ -26,7 +26,7 @@ Judged = tuple[Verdict, float, str]  # with how many times over its threshold wa
 
 _FEWEST_POINTS = 5
 _HARDLY_FELL, _WIDE_GAP, _TOO_NOISY = 0.1, 0.25, 0.3
-_FELL_LITTLE, _FELL_BY_HALF = 0.25, 0.5
+_FELL_LITTLE = 0.25
 _MOSTLY_RIGHT, _MOSTLY_WRONG, _NO_CLASSES = 0.2, 2 / 3, 0.98  # shares misclassified
 
 
@@ -75,10 +75,12 @@ def diagnose_curves(
     if (trained := np.isfinite(train)).any():
         train = np.interp(np.arange(len(train)), np.flatnonzero(trained), train[trained])
     wrong = np.array([error for error in errors if math.isfinite(error)])
-    began_trained = _began_trained(at, wrong)
+    may_be_trained = _may_have_begun_trained(at, wrong)
     at, train, val = at[known], train[known], val[known]
     scale = scale_between(train, val) if comparable else None
-    verdict, clearance, why = _judge(train, val, scale, comparable, began_trained, wrong)
+    verdict, clearance, why = _judge(train, val, scale, comparable, wrong)
+    if verdict == "underfitting" and may_be_trained:
+        clearance, why = 1, f"{why} If it began from trained weights, little may be left to learn."
     confidence = 0.5 + 0.49 * (1 - math.exp(1 - max(1, clearance))) * (1 if trained.any() else 0.5)
     has_gap = verdict in ("overfitting", "wide_gap") and comparable and not scale
     opens = gap_opens(train, val) if has_gap else None
@@ -99,7 +101,7 @@ def _divergence(train: Floats, val: Floats) -> str | None:
     return None
 
 
-def _began_trained(at: Floats, errors: Floats) -> bool:
+def _may_have_begun_trained(at: Floats, errors: Floats) -> bool:
     """Whether the log joins a run under way, or the model was mostly right from the first check.
 
     One that only ever names the commonest class may be too, but then its error stands still.
@@ -110,12 +112,7 @@ def _began_trained(at: Floats, errors: Floats) -> bool:
 
 
 def _judge(
-    train: Floats,
-    val: Floats,
-    scale: float | None,
-    comparable: bool,
-    began_trained: bool,
-    errors: Floats,
+    train: Floats, val: Floats, scale: float | None, comparable: bool, errors: Floats
 ) -> Judged:
     trained = bool(np.isfinite(train[0]))
     shape, few = shape_of(train, val), len(val) < _FEWEST_POINTS
@@ -136,7 +133,7 @@ def _judge(
     learnt = (train[0] - fitted) / abs(train[0])
     moved = f"from {readable(train[0])} to {readable(train[-1])}"
     stalled = learnt < _HARDLY_FELL and shape.fall < 2 and not val[0] - level > 0.3 * abs(val[0])
-    if stalled and not began_trained:
+    if stalled:
         why = f"Training loss hardly fell: {moved}."
         return "underfitting", _HARDLY_FELL / max(learnt, 0.02), why
     if shape.fall > 1:
@@ -158,7 +155,7 @@ def _judge(
         why = f"Validation loss levelled off far above training loss: {ends}."
         return "wide_gap", min(settled, gap / _WIDE_GAP), why
     # Accuracy that is logged for a regression is near 0, and says nothing.
-    if learnt < _FELL_BY_HALF and len(errors) and _MOSTLY_WRONG < errors[-1] < _NO_CLASSES:
+    if learnt < _FELL_LITTLE and len(errors) and _MOSTLY_WRONG < errors[-1] < _NO_CLASSES:
         why = f"Both losses levelled off with {errors[-1]:.0%} of validation rows still wrong"
         return "underfitting", errors[-1] / _MOSTLY_WRONG, f"{why}: training loss went {moved}."
     how = "in step with training loss" if scale else "with no wide gap"

@@ -11,6 +11,7 @@ from fitgap.data.levels import count_levels, level_codes, level_hashes
 from fitgap.errors import InputError
 from fitgap.sheets.dates import MONTH_YEAR, numbered_days
 from fitgap.sheets.table import Table
+from fitgap.sheets.text import name_key
 
 Rows = NDArray[np.intp]
 
@@ -96,7 +97,7 @@ def _holds_dates(table: Table, name: str, rows: Rows, words: Rows) -> bool:
     if len(words) > len(rows) / 100:
         some = words[:: 1 + len(words) // _ENOUGH_TO_TELL]
         return bool(table.looks_like_date(name, some).mean() > 0.9)
-    if _DATE_NAME.fullmatch(name):
+    if _DATE_NAME.fullmatch(name) and not name_key(name).endswith("todate"):  # sales to date
         numbers = table.numbers(name)[rows]
         numbers = numbers[~np.isnan(numbers)]
         if len(numbers) and not np.isnan(numbered_days(numbers)).any():

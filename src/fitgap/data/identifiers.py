@@ -18,6 +18,7 @@ _SUBJECTS += ["donor", "person", "individual", "respondent", "student", "speaker
 _SUBJECTS += ["employee", "customer", "cust", "client", "member", "user", "account"]
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "mrn", "ssn", "pid"}
 _SERIAL_WORDS = {"no", "nr", "nbr", "num", "number", "code", "key", "name", "ref"}
+_ASIDES = {"anon", "anonymised", "anonymized", "hash", "hashed", "str", "x", "y"}
 _KINDS = {"type", "category", "class", "status", "source", "level", "region", "country", "state"}
 _KINDS |= {"city", "department", "dept", "gender", "race", "method", "channel", "brand", "color"}
 _KINDS |= {"disposition", "reason", "language", "payment", "month", "zone", "location"}
@@ -39,9 +40,8 @@ def identifier_role(table: Table, column: Column, rows: Rows) -> Role:
 
     says_id, says_person = _says_id(words), _says_person(words)
     is_person = subject_rank(name) < len(_SUBJECTS)
-    # A name that only contains such a word, as 3SsnPorch does, cannot outweigh one usual value.
-    is_vague = says_id and not is_person and words[-1] not in _ID_WORDS
-    if is_vague and (values.value_counts() > len(values) / 2).any():
+    might_only_be = (says_id or says_person) and not _is_plainly_id(name)
+    if kind == "number" and might_only_be and _is_spread_like_an_amount(numbers):
         return "feature"
     # With few values, some_id is likelier a kind of thing than a subject.
     fewest = 4 if says_id and is_person else 8 if says_person or words == ["id"] else 20
@@ -61,13 +61,37 @@ def identifier_role(table: Table, column: Column, rows: Rows) -> Role:
 
 def may_name_subject(name: str) -> bool:
     words = _words(name)
-    return (_says_id(words) or _says_person(words)) and not _KINDS & set(words)
+    # In Pipe_ID_mm or 3SsnPorch, the word only happens to be there.
+    of_a_person = _says_id(words) and subject_rank(name) < len(_SUBJECTS)
+    is_id = of_a_person or words[0] == "id" or _last_word(words) in _ID_WORDS
+    return (is_id or _says_person(words)) and not _KINDS & set(words)
 
 
 def subject_rank(name: str) -> int:
     """Lower for a name that more surely identifies whom a row is about."""
     words = _words(name)
     return next((rank for rank, word in enumerate(_SUBJECTS) if word in words), len(_SUBJECTS))
+
+
+def _last_word(words: list[str]) -> str:
+    return next((word for word in reversed(words) if word not in _SERIAL_WORDS | _ASIDES), "")
+
+
+def _is_plainly_id(name: str) -> bool:
+    """Household and id_01 might be; household_id and CustomerNo are."""
+    words = _words(name)
+    if subject_rank(name) < len(_SUBJECTS):
+        return len(words) > 1
+    return _last_word(words) in _ID_WORDS and not name[-1].isdigit()
+
+
+def _is_spread_like_an_amount(numbers: NDArray[np.float64]) -> bool:
+    """One value is usual, or neighbouring values are about as common while distant ones are not."""
+    counts = np.unique(numbers, return_counts=True)[1]
+    if len(counts) < 4 or counts.std() < counts.mean() / 2 or counts.mean() < 2:
+        return False
+    is_smooth = np.mean(np.diff(counts) ** 2) < 0.6 * counts.var()
+    return bool(counts.max() > len(numbers) / 3 or is_smooth)
 
 
 def _says_id(words: list[str]) -> bool:

@@ -11,7 +11,7 @@ from fitgap.data.checks import unseen_classes
 from fitgap.data.columns import Column, Rows
 from fitgap.data.levels import level_hashes
 from fitgap.data.target import Target
-from fitgap.data.units import copy_labels, join_labels
+from fitgap.data.units import copy_labels, grouped_labels
 from fitgap.errors import InputError
 from fitgap.findings import Finding
 from fitgap.sheets.table import Table
@@ -55,7 +55,7 @@ class Part:
 
     def units(self, columns: Sequence[Column], group: str | None) -> Rows:
         copies = copy_labels(self.values(columns))
-        return copies if group is None else join_labels(copies, self.group_labels(group))
+        return copies if group is None else grouped_labels(copies, self.group_labels(group))
 
     def group_labels(self, group: str) -> Rows:
         """A row without a group is one of its own."""

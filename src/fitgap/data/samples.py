@@ -13,7 +13,7 @@ from fitgap.data.columns import Rows
 from fitgap.data.dataset import Dataset, Examples, check_enough_rows
 from fitgap.data.part import Part
 from fitgap.data.target import Task, describe_target, labelled_rows
-from fitgap.data.units import copy_labels, join_labels
+from fitgap.data.units import copy_labels, grouped_labels
 from fitgap.errors import InputError
 from fitgap.findings import Finding
 from fitgap.seeding import stream
@@ -129,7 +129,7 @@ def _hashes(part: Part, samples: Samples) -> NDArray[Any]:
 
 def _units(part: Part, samples: Samples) -> Rows:
     copies = copy_labels([_hashes(part, samples)])
-    return join_labels(copies, part.group_labels(GROUP)) if part.table.has(GROUP) else copies
+    return grouped_labels(copies, part.group_labels(GROUP)) if part.table.has(GROUP) else copies
 
 
 def _overlap(train: Part, samples: Samples, test: Part, other: Samples) -> list[Finding]:

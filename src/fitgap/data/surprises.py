@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from fitgap.data.columns import Rows
 from fitgap.data.encoding import Feature
 from fitgap.sheets.table import Table
-from fitgap.wording import readable
 
 _MANY_ROWS, _CLEARLY_MORE = 10, 0.4
 
@@ -46,10 +45,10 @@ class Surprises:
             if share > max(0.5, usual + _CLEARLY_MORE) and (are_many or not usual):
                 yield self._of_gaps(feature)
             elif self._counts[name, "outside" if are_many else "far"] > rows / 2:
-                low, high = map(readable, feature.scales["value"].range)
+                low, high = feature.scales["value"].range
                 yield (
-                    f"Most values of {name!r} lie outside those of training, {low} to {high}. "
-                    "Check their unit."
+                    f"Most values of {name!r} lie outside those of training, {low:.6g} to "
+                    f"{high:.6g}. Either their unit differs, or the model is extrapolating."
                 )
 
     def _of_gaps(self, feature: Feature) -> str:

@@ -41,6 +41,13 @@ def join_labels(first: Rows, second: Rows) -> Rows:
     return linked_labels(2 * rows, left, rows + right)[left]
 
 
+def grouped_labels(copies: Rows, groups: Rows) -> Rows:
+    """Both together, unless rows that are alike by chance chain many groups into one."""
+    joined = join_labels(copies, groups)
+    together, alone = (np.unique(each, return_counts=True)[1].max() for each in (joined, groups))
+    return groups if together > max(4 * alone, len(groups) / 10) else joined
+
+
 def linked_labels(count: int, starts: Rows, ends: Rows) -> Rows:
     """A label for each of `count` things, shared by those that a chain of links connects."""
     from scipy.sparse import coo_array, csgraph  # slow to import, and only groups need it

@@ -15,11 +15,13 @@ FOOTER_ROWS = 30
 _MOST_NOTES = 10
 _MOST_SUMMED = 20  # columns
 _FEWEST_SUMMED = 5  # rows, before a sum without a label is no coincidence
+_MEAN = re.compile(r"(?i)(overall )?(average|avg|mean|mittelwert|moyenne)( \(.*\))?:?")
 _SUMMARY = re.compile(
-    r"(?i)(grand |sub|overall )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計"
-    r"|average|avg|mean|mittelwert|moyenne)( \(.*\))?:?"
+    r"(?i)(grand |sub|overall )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計)"
+    rf"( \(.*\))?:?|{_MEAN.pattern.removeprefix('(?i)')}"
 )
-_MARKED = re.compile(r"(?i)```|~~~|[#*†©]+ ?[^\W\d].* |# |(sources?|notes?) ?:|\(\d+ rows?\b")
+_SURELY_A_NOTE = r"```|~~~|©|(sources?|notes?) ?:|\(\d+ rows?\b"
+_MARKED = re.compile(rf"(?i){_SURELY_A_NOTE}|[#*†]+ ?[^\W\d].* |# ")
 _PROSE = re.compile(r"\w\W? \w")
 
 Bodies = Callable[[], Iterator[pd.DataFrame]]
@@ -34,8 +36,10 @@ def without_footer(end: pd.DataFrame, bodies: Bodies) -> pd.DataFrame:
         first -= 1
     is_labelled = first < count
     first = min(first, count - 1)
-    columns = _summary_columns(rows[: first + 1], is_labelled)
-    if columns and _adds_up(bodies, end.index[first - len(rows)], columns, is_labelled):
+    last, columns = rows[first], _summary_columns(rows[: first + 1], is_labelled)
+    is_only_a_label = is_labelled and sum(map(bool, last)) == 1 < len(last) - 1
+    row = end.index[first - len(rows)]
+    if is_only_a_label or (columns and _adds_up(bodies, row, last, columns)):
         count = first
     return end[: len(end) - len(rows) + count]
 
@@ -57,8 +61,9 @@ def _rows_above_notes(rows: list[list[str]], numbers: list[int]) -> int:
 
 def _is_note(row: list[str], is_apart: bool) -> bool:
     first, *others = filter(None, row)
-    if _MARKED.match(row[0]):
-        return not others or not all(row)  # its commas may have split it
+    if _MARKED.match(row[0]):  # its commas may have split it
+        is_sure = re.match(_SURELY_A_NOTE, row[0], re.I) or not any(map(starts_with_figure, others))
+        return not others or bool(is_sure and not all(row))
     return not others and bool(_PROSE.search(first)) and (is_apart or not starts_with_figure(first))
 
 
@@ -75,7 +80,7 @@ def _summary_columns(rows: list[list[str]], is_labelled: bool) -> list[int]:
     columns = [index for index, cell in enumerate(last) if starts_with_figure(cell)]
     if is_labelled:
         return columns[:_MOST_SUMMED]
-    if len(above) < _FEWEST_SUMMED or len(columns) < sum(map(bool, last)):
+    if len(above) < _FEWEST_SUMMED or len(last) == 1 or len(columns) < sum(map(bool, last)):
         return []
     columns = columns[:_MOST_SUMMED]
     numbers = _numbers(pd.DataFrame([[row[index] for index in columns] for row in rows]))
@@ -84,19 +89,21 @@ def _summary_columns(rows: list[list[str]], is_labelled: bool) -> list[int]:
     return columns if stands_out.any(axis=0).sum() >= len(columns) / 2 else []
 
 
-def _adds_up(bodies: Bodies, row: int, columns: list[int], is_labelled: bool) -> bool:
-    """With a label, one sum is proof enough, or all the means; without, it takes all the sums."""
+def _adds_up(bodies: Bodies, row: int, cells: list[str], columns: list[int]) -> bool:
+    """Labelled as a mean, it takes all the means; as a total, one sum; unlabelled, all the sums."""
     sums, counts, claimed = np.zeros((3, 2, len(columns)))
     for body in bodies():
         numbers = _numbers(body.iloc[:, columns])
         above = numbers[:, body.index < row]
         sums, counts = sums + np.nansum(above, axis=1), counts + np.isfinite(above).sum(axis=1)
         claimed = claimed + np.nansum(numbers[:, body.index == row], axis=1)
-    is_sum = (claimed != 0) & np.isclose(sums, claimed, rtol=1e-3)
-    if not is_labelled:
-        return bool(is_sum.any(axis=0).all())
-    is_mean = (counts > 0) & np.isclose(sums, claimed * counts, rtol=1e-2)
-    return bool(is_sum.any() or is_mean.any(axis=0).all())
+    if any(map(_MEAN.fullmatch, cells)):
+        decimals = [re.findall(r"[.,](\d*)\D*$|$", cells[index])[0] for index in columns]
+        rounding = 0.501 * 0.1 ** np.array([*map(len, decimals)]) + 1e-9 * np.abs(claimed)
+        is_mean = (counts > 0) & (np.abs(sums - claimed * counts) <= rounding * counts)
+        return bool(is_mean.any(axis=0).all())
+    is_sum = ((claimed != 0) & np.isclose(sums, claimed, rtol=1e-3)).any(axis=0)
+    return bool(is_sum.any() if any(map(_SUMMARY.fullmatch, cells)) else is_sum.all())
 
 
 def _numbers(cells: pd.DataFrame) -> NDArray[np.float64]:

@@ -64,7 +64,10 @@ def starts_with_units(body: pd.DataFrame) -> bool:
             _BRACKETED.fullmatch(cell) and not any(map(_BRACKETED.fullmatch, below))
         )
 
-    columns = (cells.tolist() for _, cells in body.items())
+    columns = [cells.tolist() for _, cells in body.items()]
+    words = [cell for cell, *_ in columns if not _RULE.fullmatch(cell)]
+    if len(words) == 1 and not _BRACKETED.fullmatch(words[0]):  # as likely a value among gaps
+        return False
     return min(body.shape) > 1 and all(is_no_value(cell, below) for cell, *below in columns)
 
 

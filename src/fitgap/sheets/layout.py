@@ -1,7 +1,7 @@
 """Cut the table out of a grid of cells that starts at its header."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, repeat
 
 import numpy as np
@@ -25,6 +25,7 @@ class Layout:
     name: str
     separator: str | None = None
     stored: pd.DataFrame | None = None
+    skipped: set[int] = field(default_factory=set)  # rows of units, totals and notes, so far
 
     def table(self) -> Table:
         header, *bodies = self._parts()
@@ -43,7 +44,7 @@ class Layout:
         cells = stored = body[used].set_axis(names, axis=1)
         if self.stored is not None:
             stored = self.stored.loc[body.index, used].set_axis(names, axis=1)
-        return Table(self.name, cells, self.separator, stored)
+        return Table(self.name, cells, self.separator, stored, sorted(self.skipped))
 
     def _parts(self) -> Iterator[pd.DataFrame]:
         """The header, then each block of the body. The end is held back, as it may be a footer."""
@@ -54,12 +55,15 @@ class Layout:
         while len(last) < FOOTER_ROWS and (body := next(parts, None)) is not None:
             last = pd.concat([last, body])
         if starts_with_units(last[:FOOTER_ROWS]):
+            self.skipped.add(last.index[0])
             last = last[1:]
         for body in parts:
             if len(last) > FOOTER_ROWS:
                 yield last[:-FOOTER_ROWS]
             last = pd.concat([last[-FOOTER_ROWS:], body])
-        yield without_footer(last, lambda: islice(self._cleaned(), 1, None))
+        kept = without_footer(last, lambda: islice(self._cleaned(), 1, None))
+        self.skipped.update(last.index[len(kept) :])
+        yield kept
 
     def _cleaned(self) -> Iterator[pd.DataFrame]:
         """Without blank rows, or repeats of the header."""

@@ -33,6 +33,7 @@ class Table:
         cells: pd.DataFrame,
         separator: str | None = None,
         stored: pd.DataFrame | None = None,
+        skipped: Sequence[int] = (),
     ) -> None:
         if cells.columns.has_duplicates:
             repeated = cells.columns[cells.columns.duplicated()][0]
@@ -40,6 +41,7 @@ class Table:
         self.name = name
         self.cells = cells
         self.separator = separator
+        self.skipped = skipped  # rows of the file that were taken for units, totals or notes
         self.columns: list[str] = cells.columns.tolist()
         self._stored = cells if stored is None else stored
         self._series = {str(column): series for column, series in cells.items()}

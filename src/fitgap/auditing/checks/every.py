@@ -111,8 +111,8 @@ def _of_losses(losses: Mapping[Site, str | None]) -> Iterator[Outcome]:
     code = "squashed_twice"
     for site, squash in losses.items():
         if squash:
-            yield found(code, f"The outputs pass a {squash}, and the loss applies another.", site)
+            yield found(code, f"The outputs pass a {squash}, but the loss expects logits.", site)
     if losses:
-        yield sound(code, "The loss is given logits.")
+        yield sound(code, "No softmax or sigmoid directly precedes the loss.")
     else:
         yield unchecked(code, "No loss was seen that applies a softmax or a sigmoid itself.")

@@ -16,7 +16,10 @@ from fitgap.remedies.modules import tensors_in
 _LOSSES = {"cross_entropy", "nll_loss", "mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}
 _LOSSES |= {"binary_cross_entropy", "binary_cross_entropy_with_logits", "kl_div"}
 _KEEP_UNITS = {"softmax", "log_softmax", "log", "max_pool1d", "max_pool2d", "avg_pool2d"}
-_SQUASH_FIRST = {"cross_entropy": "softmax", "binary_cross_entropy_with_logits": "sigmoid"}
+_SQUASHES, _OF_LOGITS = (
+    {"softmax", "sigmoid"},
+    {"cross_entropy", "binary_cross_entropy_with_logits"},
+)
 _BY_HAND = {"sub", "rsub", "gather"}  # how a loss that is written out meets its targets
 _STOCK = nn.TransformerEncoder, nn.TransformerEncoderLayer, nn.MultiheadAttention
 _MOST_DROPS = 2000
@@ -155,9 +158,9 @@ class Tracer(overrides.TorchFunctionMode):
         """Only the latest softmax or sigmoid that learns matters, through any reshaping."""
         squashed, by = self._squashed or (None, "")
         is_given = bool(args) and args[0] is squashed
-        if name in _SQUASH_FIRST.values() and result.requires_grad:
+        if name in _SQUASHES and result.requires_grad:
             self._squashed = result, name
         elif is_given and kind == "reshaping":
             self._squashed = result, by
-        elif name in _SQUASH_FIRST and result.requires_grad:
-            self.losses[here()] = by if is_given and by == _SQUASH_FIRST[name] else None
+        elif name in _OF_LOGITS and result.requires_grad:
+            self.losses[here()] = by if is_given else None

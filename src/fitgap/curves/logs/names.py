@@ -32,6 +32,8 @@ _SPELLINGS = {
     r"losses|cost|m?log ?loss": "loss",
     r"v ?loss": "val loss",
     r"t ?loss": "train loss",
+    r"(?<=^training )l2$|(?<=^valid \d )l2$": "mse",  # LightGBM's; elsewhere it is a norm
+    r"(?<=^training )l1$|(?<=^valid \d )l1$": "mae",
     r"perplexity": "ppl",
     r"err|m?error(?: rate)?": "error",
     r"m ?ap ?(?:50 95|0 5 0 95) b": "map box",  # a mask's or a pose's comes first

@@ -169,7 +169,9 @@ def _score(
     scores = [
         key
         for key in (*validating, *implied)
-        if picked and key not in picked and read_name(key).measure in (*SCORES, *ERRORS)
+        if picked
+        and key not in (*picked, *trained)
+        and read_name(key).measure in (*SCORES, *ERRORS)
         if 2 * len(log.series[key]) >= len(log.series[picked[0]])
     ]
     part = read_name(picked[0]).part if len(picked) == 1 else ()
