@@ -151,7 +151,8 @@ def test_arrays_and_datasets_reach_the_model_as_they_are():
     )
     votes = sum(module(torch.from_numpy(X)).softmax(1) for module in results[0].modules())
     assert np.mean(votes.argmax(1).numpy() == results[0].predict(X)) > 0.95
-    exec(recipe_code(results[0].study), {"model": Centring(6, 2), "x": torch.from_numpy(X)})
+    study = replace(results[0].study, recipe=Recipe(weight_decay=0.1))
+    exec(recipe_code(study), {"model": Centring(6, 2), "x": torch.from_numpy(X)})
 
 
 @pytest.mark.parametrize(

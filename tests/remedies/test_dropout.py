@@ -115,7 +115,7 @@ def test_copies_have_their_own_rates():
     assert (zeros_read(model, X + 5)[1], zeros_read(twin, X + 5)[1]) == (0.5, 0.2)
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+@pytest.mark.filterwarnings("ignore")  # PyTorch has deprecated both
 @pytest.mark.parametrize("after", [None, "0"])
 def test_the_model_can_still_be_scripted_and_quantised(after):
     model = nn.Sequential(nn.Linear(6, 20), nn.Tanh(), nn.Linear(20, 2))

@@ -51,9 +51,7 @@ def export(
     check_output_file(path := Path(out).expanduser(), ".onnx", Path())
     if not all(map(find_spec, _NEEDED)):
         raise InputError(f"Export needs ONNX. Install it with: pip install {' '.join(_NEEDED)}")
-    import onnxruntime
-
-    from fitgap.portable.graph import PREDICTION, PROBABILITIES, graph_of
+    from fitgap.portable.graph import PREDICTION, PROBABILITIES, blaming_the_exporter, graph_of
 
     fitted = run if isinstance(run, Model) else load(run, model)
     ensemble = fitted.ensemble.single if single else fitted.ensemble
@@ -76,18 +74,26 @@ def export(
         "inputs": {p.name: {"meaning": p.meaning, "levels": p.levels} for p in whole.ports},
     }
     content = graph_of(whole, fitted.classes, ensemble.decision, about).SerializeToString()
+    with blaming_the_exporter():
+        timed = _latencies(content, whole.ports)
+    write_files(path.parent, {path.name: content})
+    return Exported(path, len(content), timed, about)
+
+
+def _latencies(content: bytes, ports: list[Port]) -> dict[int, float]:
+    """Running it also shows that it takes any number of rows."""
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
+    options.log_severity_level = 4
     session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
 
     def seconds(rows: int) -> float:
-        feed = {port.name: _rows(port, rows) for port in whole.ports}
+        feed = {port.name: _rows(port, rows) for port in ports}
         return min(timeit.repeat(lambda: session.run(None, feed), number=1, repeat=5))
 
-    batch = _OF_IMAGES if whole.ports[0].example.ndim > 3 else _BATCH
-    timed = {rows: seconds(rows) for rows in (1, batch)}
-    write_files(path.parent, {path.name: content})
-    return Exported(path, len(content), timed, about)
+    batch = _OF_IMAGES if ports[0].example.ndim > 3 else _BATCH
+    return {rows: seconds(rows) for rows in (1, batch)}
 
 
 def _rows(port: Port, count: int) -> Any:

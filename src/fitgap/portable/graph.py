@@ -59,22 +59,30 @@ def graph_of(
     return whole_model
 
 
+@contextlib.contextmanager
+def blaming_the_exporter() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = str(error.__cause__ or error).strip().splitlines()[0][:300]
+        raise InputError(
+            f"PyTorch {torch.__version__} cannot export this model to ONNX ({cause}). "
+            "A newer one may, and can open the same run."
+        ) from error
+
+
 def _traced(whole: Whole) -> onnx.ModelProto:
     rows = torch.export.Dim(_ROWS)
     examples = tuple(port.example for port in whole.ports)
-    try:
-        with _quiet(), torch.no_grad():
-            program = torch.onnx.export(
-                whole.eval(),
-                examples,
-                dynamic_shapes=(({0: rows},) * len(examples),),
-                dynamo=True,
-                verbose=False,
-                opset_version=18,
-            )
-    except Exception as error:
-        cause = str(error.__cause__ or error).strip().splitlines()[0][:300]
-        raise InputError(f"PyTorch cannot export this model to ONNX: {cause}") from error
+    with blaming_the_exporter(), _quiet(), torch.no_grad():
+        program = torch.onnx.export(
+            whole.eval(),
+            examples,
+            dynamic_shapes=(({0: rows},) * len(examples),),
+            dynamo=True,
+            verbose=False,
+            opset_version=18,
+        )
     assert program
     return onnx.compose.add_prefix(program.model_proto, _OWN)
 

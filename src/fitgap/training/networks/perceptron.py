@@ -128,16 +128,11 @@ class Perceptron(Network):
     def __call__(
         self, weights: Weights, batch: Rows, dtype: torch.dtype, masks: Masks = None
     ) -> Tensor:
-        def linear(values: Tensor, layer: int | str, is_first: bool) -> Tensor:
-            weight, bias = weights[f"weight{layer}"], weights[f"bias{layer}"]
-            weight = weight * weights["input_scale"][:, :, None] if is_first else weight
-            return torch.baddbmm(bias[:, None].to(dtype), values, weight.to(dtype))
-
         values, last = self._embed(weights, batch, dtype), len(self.hidden)
         for layer in range(last):
-            units = functional.silu(linear(values, layer, layer == 0))
+            units = functional.silu(_linear(values, weights, str(layer)))
             if self.gated and layer == 0:
-                units = units * linear(values, "_gate", True)
+                units = units * _linear(values, weights, "_gate")
             values = units * masks[layer] if masks else units
         return output_layer(values, weights[f"weight{last}"], weights[f"bias{last}"])
 
@@ -158,3 +153,10 @@ class Perceptron(Network):
             vectors = functional.embedding(rows.codes + starts, table.flatten(0, 1))
             parts.append(rows.mixed(vectors.flatten(2)))
         return torch.cat([part.to(dtype) for part in parts], dim=2)
+
+
+def _linear(values: Tensor, weights: Weights, layer: str) -> Tensor:
+    weight, bias = weights[f"weight{layer}"], weights[f"bias{layer}"]
+    if layer in ("0", "_gate"):
+        weight = weight * weights["input_scale"][:, :, None]
+    return torch.baddbmm(bias[:, None].to(values.dtype), values, weight.to(values.dtype))
