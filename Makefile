@@ -11,6 +11,7 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
 	@# Beside a CPU-only torch, PyPI's torchvision stops at operators that nothing here uses.
 	$(BIN)/python -c 'import torchvision' 2>/dev/null || \
 		: > "$$(echo .venv/lib/*/site-packages/torchvision/_meta_registrations.py)"
