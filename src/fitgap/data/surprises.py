@@ -29,7 +29,7 @@ class Surprises:
         gaps = np.flatnonzero(codes < 0 if values is None else np.isnan(values))
         self._counts[name, "rows"] += len(codes)
         self._counts[name, "gaps"] += len(gaps)
-        if len(gaps):
+        if values is None and len(gaps):  # only a category's message quotes a cell
             self._examples[name] = table.text(table.find(name)).iloc[gaps[len(gaps) // 2]]
         if values is not None and feature.column.kind == "number" and feature.scales:
             low, high = feature.scales["value"].range

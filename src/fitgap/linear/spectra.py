@@ -73,7 +73,7 @@ def _wide(x: Floats, mean: Floats | None) -> Spectrum | None:
         gram -= gram.mean(axis=0)
         gram -= gram.mean(axis=1, keepdims=True)
     squares, vectors = np.linalg.eigh(gram)
-    squares = squares[mean is not None :]
+    squares = squares[mean is not None :]  # centring costs one
     left = vectors[:, mean is not None :]
     if not len(squares) or squares[0] * _WORST_GRAM <= squares[-1] + offset:
         return None

@@ -119,10 +119,9 @@ def outcome(study: Study) -> str:
         )
     helped = [remedy for remedy in REMEDIES if lines[remedy].reading == "helped"]
     if not helped:
-        unproven = "remedy is shown to have helped"
-        if lines["ensembling"].reading == "helped":
-            return f"{change}. No {unproven}, but averaging several networks did."
-        return f"{change}. No {unproven}."
+        averaged = lines["ensembling"].reading == "helped"
+        averaging = ", but averaging several networks did" if averaged else ""
+        return f"{change}. No remedy is shown to have helped{averaging}."
     best = max(helped, key=lambda remedy: lines[remedy].gain)
     rivals = (lines[other].gain for other in REMEDIES if other != best)
     if max(rivals) < lines[best].interval[0]:

@@ -40,9 +40,8 @@ _DAY_SECONDS = 86_400
 
 
 def looks_like_date(text: pd.Series) -> pd.Series:
-    if not (
-        has_digits := text.str.contains(r"\d.*\d")
-    ).any():  # the full pattern is slow to compile
+    has_digits = text.str.contains(r"\d.*\d")
+    if not has_digits.any():  # the full pattern is slow to compile
         return has_digits
     return text.str.fullmatch(f"(?:{'|'.join([_YEAR_FIRST, _YEAR_LAST, *_REORDERED])})")
 

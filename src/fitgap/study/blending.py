@@ -14,7 +14,7 @@ from fitgap.training.ensemble import Ensemble
 
 _PICKS = 8
 _FADE = 0.03  # a trial this much worse than another gets 1/e of its share
-_SMALLEST_SHARE = 0.09  # less changes no score, and costs as much to predict with
+_SMALLEST_SHARE = 0.09  # less hardly moves a score, and costs as much to predict with
 _RETRAINED_SHARE = 1 / 3
 
 

@@ -16,10 +16,8 @@ from fitgap.remedies.modules import tensors_in
 _LOSSES = {"cross_entropy", "nll_loss", "mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}
 _LOSSES |= {"binary_cross_entropy", "binary_cross_entropy_with_logits", "kl_div"}
 _KEEP_UNITS = {"softmax", "log_softmax", "log", "max_pool1d", "max_pool2d", "avg_pool2d"}
-_SQUASHES, _OF_LOGITS = (
-    {"softmax", "sigmoid"},
-    {"cross_entropy", "binary_cross_entropy_with_logits"},
-)
+_SQUASHES = {"softmax", "sigmoid"}
+_OF_LOGITS = {"cross_entropy", "binary_cross_entropy_with_logits"}
 _BY_HAND = {"sub", "rsub", "gather"}  # how a loss that is written out meets its targets
 _STOCK = nn.TransformerEncoder, nn.TransformerEncoderLayer, nn.MultiheadAttention
 _MOST_DROPS = 2000
